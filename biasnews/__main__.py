@@ -1,0 +1,3 @@
+from biasnews.cli.main import main
+
+main()

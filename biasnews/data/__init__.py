@@ -1,0 +1,1 @@
+"""From files to clean, split articles, and from articles to tokens."""

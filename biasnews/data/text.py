@@ -1,0 +1,30 @@
+"""Whitespace and sentences."""
+
+import re
+
+import sentencex
+
+# GPT-2 learnt paragraphs with a blank line between them; any other break would flatter fine-tuning.
+PARAGRAPH_BREAK = "\n\n"
+
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def one_line(text: str) -> str:
+    """Single spaces only, and nothing that UTF-8 cannot hold (JSON can carry half an emoji)."""
+    return _LONE_SURROGATE.sub("\ufffd", " ".join(text.split()))
+
+
+def tidy_paragraphs(text: str) -> str:
+    return PARAGRAPH_BREAK.join(line for line in map(one_line, text.splitlines()) if line)
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences with the space after each, so that they join back into the text."""
+    spans = sentencex.get_sentence_boundaries("en", text)
+    starts = [0, *[span["start_index"] for span in spans if span["text"].strip()][1:]]
+    return [text[start:end] for start, end in zip(starts, [*starts[1:], len(text)], strict=True)]
+
+
+def opening(text: str, count: int) -> str:
+    return "".join(sentences(text)[:count]).rstrip()

@@ -1,0 +1,1 @@
+"""Detectors of machine-written text: one file per family."""

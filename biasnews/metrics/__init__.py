@@ -1,0 +1,1 @@
+"""Statistics in NumPy, and their torchmetrics wrappers."""

@@ -1,0 +1,42 @@
+"""Bootstrap intervals."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+RESAMPLES = 2000
+
+
+class Estimate(NamedTuple):
+    """A figure and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def named(self, key: str) -> dict[str, float]:
+        return {key: self.value, f"{key}_low": self.low, f"{key}_high": self.high}
+
+
+def percentile_interval(value: float, replicates: ArrayLike) -> Estimate:
+    low, high = np.quantile(np.asarray(replicates), [0.025, 0.975])
+    return Estimate(float(value), float(min(low, value)), float(max(high, value)))
+
+
+def bootstrap(statistic: Callable[[Floats], float], units: ArrayLike, resamples: int = RESAMPLES) -> Estimate:
+    """Resample whole rows of `units`, so that what stands in one row stays paired.
+
+    The rows are sorted first: the interval must not depend on how they were batched or shared among devices.
+    """
+    rows = np.asarray(units, np.float64)
+    rows = rows[np.lexsort(rows.reshape(len(rows), -1).T)]
+    random = np.random.default_rng(0)
+    replicates = [statistic(rows[random.integers(len(rows), size=len(rows))]) for _ in range(resamples)]
+    return percentile_interval(statistic(rows), replicates)
+
+
+def mean_estimate(values: ArrayLike, resamples: int = RESAMPLES) -> Estimate:
+    return bootstrap(lambda rows: float(rows.mean()), values, resamples)

@@ -1,0 +1,1 @@
+"""Networks, their Lightning modules, and sampling."""

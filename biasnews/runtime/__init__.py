@@ -1,0 +1,1 @@
+"""What stages run on: the store, processes, the Trainer and tracking."""
