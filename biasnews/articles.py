@@ -45,10 +45,3 @@ def leaning_of(score: float, neutral_band: float = 0.0) -> Leaning:
     if abs(score) <= neutral_band:
         return "center"
     return "left" if score < 0 else "right"
-
-
-def rating_of(bias: float | None, leaning: str | None) -> float | None:
-    """An article's own place on the bias scale: its rating, or failing that its class."""
-    if bias is not None:
-        return bias
-    return None if leaning is None else CLASS_RATING[leaning]

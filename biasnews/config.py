@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic import NonNegativeFloat as AtLeastZero
 from pydantic import NonNegativeInt as Count
 from pydantic import PositiveFloat as AboveZero
@@ -30,6 +38,11 @@ class Layout(Settings):
     columns: dict[ColumnRole, str | None] = Field(default_factory=dict)
     class_indices: list[Leaning] | None = None
     date_order: Literal["month-first", "day-first"] | None = None
+
+    @field_validator("columns")
+    @classmethod
+    def _only_chosen(cls, columns: dict[ColumnRole, str | None]) -> dict[ColumnRole, str | None]:
+        return {role: name for role, name in columns.items() if name != "auto"}
 
 
 class Source(Layout):
@@ -157,8 +170,6 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.scorer.path and self.scorer.data.path:
-            raise ValueError("give scorer.path or scorer.data.path, not both")
         if self.generate.max_prompt_tokens + self.generate.tokens > self.model.context:
             raise ValueError("generate.max_prompt_tokens plus generate.tokens exceeds model.context")
         return self

@@ -33,7 +33,9 @@ class CleanCorpus:
         kept = []
         for row in self.rows:
             if unwanted(row):
-                self.dropped.append({"file": row["file"], "row": row["row"], "id": row["id"], "reason": reason})
+                self.dropped.append(
+                    {"file": row["file"], "row": row["row"], "id": row["id"], "reason": reason}
+                )
             else:
                 kept.append(row)
         self.rows = kept
@@ -73,7 +75,9 @@ def clean_corpus(entries: Sequence[Entry], min_words: int) -> CleanCorpus:
     corpus.suffixes_removed = sum(e.article["headline"] != h for e, h in zip(entries, headlines, strict=True))
     corpus.drop("without text", lambda row: not row["body"])
     _remove_boilerplate(corpus)
-    corpus.drop(f"under {min_words} words", lambda row: len(row["body"].split(maxsplit=min_words)) < min_words)
+    corpus.drop(
+        f"under {min_words} words", lambda row: len(row["body"].split(maxsplit=min_words)) < min_words
+    )
 
     first_with_body = {row["body"]: row for row in reversed(corpus.rows)}
     corpus.drop("exact duplicates", lambda row: first_with_body[row["body"]] is not row)
@@ -113,17 +117,26 @@ def _make_ids_unique(rows: list[Row]) -> None:
             row["id"] += "-" + digest(row["body"])[:8]
 
 
-def split_corpus(corpus: CleanCorpus, source: Source, shared_files: Collection[str], scorer_share: float) -> None:
-    """Set each row's `split`, and reserve the rows of `shared_files` for either the scorer or the study."""
+@dataclass(frozen=True)
+class Division:
+    """Files that both teach the scorer and are studied. Each of their articles does one job only."""
+
+    files: Collection[str] = ()
+    scorer_share: float = 0.0
+    seed: int = 0
+
+
+def split_corpus(corpus: CleanCorpus, source: Source, division: Division) -> None:
+    """Set each row's `split`, and its `reserved`: "scorer", "study", or None for a file with one job."""
     if source.split_by != "cluster":
         needed = "domain" if source.split_by == "outlet" else "date"
         corpus.drop(f"without the {needed} to split by", lambda row: row[needed] is None)
 
-    shared = [row for row in corpus.rows if row["file"] in shared_files]
+    shared = [row for row in corpus.rows if row["file"] in division.files]
     for row in corpus.rows:
         row["reserved"] = None
-    for row, place in zip(shared, _places(shared, "cluster", [source.split_seed, "jobs"]), strict=True):
-        row["reserved"] = "scorer" if place < scorer_share else "study"
+    for row, place in zip(shared, _places(shared, "cluster", [division.seed, "jobs"]), strict=True):
+        row["reserved"] = "scorer" if place < division.scorer_share else "study"
 
     for job in (None, "scorer", "study"):
         rows = [row for row in corpus.rows if row["reserved"] == job]

@@ -21,6 +21,10 @@ class Window:
     def __len__(self) -> int:
         return len(self.tokens) - 1
 
+    @property
+    def counted(self) -> int:
+        return len(self) - self.skip
+
 
 def training_windows(tokens: Tokens, size: int) -> list[Window]:
     return [Window(tokens[start : start + size + 1]) for start in range(0, len(tokens) - 1, size)]
@@ -87,7 +91,10 @@ def deal(items: Sequence[Item], ranks: int, max_tokens: int, padded: bool) -> li
     for item in sorted(items, key=len, reverse=True):
         min(hands, key=lambda hand: sum(map(len, hand))).append(item)
     batches = [
-        [[hand[index] for index in batch] for batch in length_batches(list(map(len, hand)), max_tokens, padded)]
+        [
+            [hand[index] for index in batch]
+            for batch in length_batches(list(map(len, hand)), max_tokens, padded)
+        ]
         for hand in hands
     ]
     passes = max(map(len, batches))

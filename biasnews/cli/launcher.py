@@ -1,0 +1,148 @@
+"""Start each job's worker, one after another or side by side, and learn how it ended."""
+
+import os
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from biasnews.cli.failures import OUT_OF_MEMORY
+from biasnews.errors import Interrupted
+from biasnews.files import read_json, write_json, write_text
+from biasnews.progress import note, progress_bar
+from biasnews.runtime.hardware import usable_cores
+from biasnews.runtime.store import Stage
+from biasnews.stages.plan import Plan
+
+
+@dataclass
+class Launch:
+    """One job, and why it failed if it did."""
+
+    plan: Plan
+    command: str
+    failure: str | None = None
+
+    @property
+    def target(self) -> Stage:
+        return self.plan.target(self.command)
+
+    @property
+    def name(self) -> str:
+        return self.plan.run.name if self.command in ("finetune", "generate") else self.target.name
+
+    def log_file(self, ending: str) -> Path:
+        rank = os.environ.get("RANK", "0")
+        return self.plan.store.root / "logs" / f"{self.name}{'' if rank == '0' else f'.rank{rank}'}{ending}"
+
+
+class Launcher:
+    def __init__(self, parallel_jobs: int) -> None:
+        self.parallel_jobs = parallel_jobs
+        self.slots: queue.SimpleQueue[int] = queue.SimpleQueue()
+        for slot in range(parallel_jobs):
+            self.slots.put(slot)
+        self.workers: list[subprocess.Popen[bytes]] = []
+        self.stop_signal = 0
+
+    def run(self, launches: Sequence[Launch]) -> None:
+        """Run every job that has work left. One failure does not stop the others."""
+        # Ranks that torchrun started must all join in, whatever each one sees in the cache.
+        waiting = [job for job in launches if "RANK" in os.environ or job.plan.pending(job.target)]
+        with self._forwarding_signals(), ThreadPoolExecutor(self.parallel_jobs) as pool, ExitStack() as stack:
+            bar = (
+                stack.enter_context(progress_bar("sweep", len(waiting), "job")) if len(waiting) > 1 else None
+            )
+            for _ in pool.map(self._run_in_slot, waiting):
+                if bar is not None:
+                    bar.update()
+        if self.stop_signal:
+            raise Interrupted(self.stop_signal)
+
+    @contextmanager
+    def _forwarding_signals(self) -> Iterator[None]:
+        def stop(number: int, frame: object) -> None:
+            for worker in self.workers:
+                worker.send_signal(signal.SIGKILL if self.stop_signal else signal.SIGTERM)
+            self.stop_signal = number
+
+        handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            yield
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+
+    def _run_in_slot(self, launch: Launch) -> None:
+        slot = self.slots.get()
+        try:
+            if not self.stop_signal:
+                with tempfile.TemporaryDirectory(prefix="biasnews-") as scratch:
+                    code = self._run_worker(launch, slot, Path(scratch) / "job.json")
+                    if code and not self.stop_signal:
+                        launch.failure = _explain(launch, code, Path(scratch))
+        finally:
+            self.slots.put(slot)
+
+    def _run_worker(self, launch: Launch, slot: int, job_file: Path) -> int:
+        config = launch.plan.config
+        write_json(job_file, {"config": config.plain(), "command": launch.command, "launcher": os.getpid()})
+        launch.log_file(".traceback.txt").unlink(missing_ok=True)
+        with ExitStack() as stack:
+            output = sys.stderr
+            if self.parallel_jobs > 1:  # Interleaved progress bars are unreadable.
+                launch.log_file(".log").parent.mkdir(parents=True, exist_ok=True)
+                output = stack.enter_context(launch.log_file(".log").open("w", encoding="utf-8"))
+            note(f"== {launch.name}" + ("" if output is sys.stderr else f", logging to {output.name}"))
+            worker = subprocess.Popen(
+                # -P keeps files in the user's folder from shadowing a library.
+                [sys.executable, "-P", "-m", "biasnews.cli.worker", job_file],
+                env={**os.environ, **self._share_of_machine(launch, slot)},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
+            self.workers.append(worker)
+            if self.stop_signal:
+                worker.terminate()
+            return worker.wait()
+
+    def _share_of_machine(self, launch: Launch, slot: int) -> dict[str, str]:
+        hardware = launch.plan.config.hardware
+        devices, share = int(hardware.devices), {}
+        processes = int(os.environ.get("LOCAL_WORLD_SIZE", devices * self.parallel_jobs))
+        if processes > 1 and "OMP_NUM_THREADS" not in os.environ:
+            share["OMP_NUM_THREADS"] = str(max(usable_cores() // processes, 1))
+        if hardware.accelerator == "gpu" and self.parallel_jobs > 1:
+            share["CUDA_VISIBLE_DEVICES"] = slot_gpus(os.environ.get("CUDA_VISIBLE_DEVICES"), slot, devices)
+        return share
+
+
+def slot_gpus(visible: str | None, slot: int, devices: int) -> str:
+    """The GPUs of one slot, from among those that the user or the scheduler made visible."""
+    numbers = range(slot * devices, (slot + 1) * devices)
+    return ",".join(visible.split(",")[number] if visible else str(number) for number in numbers)
+
+
+def _explain(launch: Launch, code: int, scratch: Path) -> str:
+    reports = [
+        read_json(path) for path in sorted(scratch.glob("failure-*"), key=lambda p: p.stat().st_mtime_ns)
+    ]
+    if code in (-signal.SIGKILL, 128 + signal.SIGKILL):
+        return f"the system killed the job, most likely because it ran {OUT_OF_MEMORY}"
+    if not reports:
+        return f"the job's process ended with status {code}"
+    # The other ranks only report that the first one went away.
+    first = next((report for report in reports if report["expected"]), reports[0])
+    path = launch.log_file(".traceback.txt")
+    try:
+        write_text(path, first["traceback"])
+    except OSError:
+        return f"{first['cause']}\n{first['traceback']}"
+    return str(first["cause"]) if first["expected"] else f"{first['cause']} (traceback: {path})"

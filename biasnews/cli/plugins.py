@@ -1,0 +1,37 @@
+"""Build what a config names with `_target_`, to pass down to layers that know nothing of Hydra."""
+
+import inspect
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from hydra import compose, initialize_config_module
+from hydra.errors import InstantiationException
+from hydra.utils import instantiate
+from omegaconf import OmegaConf
+
+from biasnews.errors import UserError, first_line
+
+if TYPE_CHECKING:
+    from biasnews.detectors.base import DetectorFactory
+
+
+def detector_factories(specs: Mapping[str, Mapping[str, Any]]) -> dict[str, "DetectorFactory"]:
+    factories = {}
+    for name, spec in specs.items():
+        if "_target_" not in spec:
+            raise UserError(f"detectors.{name}: needs a _target_, the class or function that builds it")
+        try:
+            factories[name] = instantiate(spec, _partial_=True, _convert_="all")
+            inspect.signature(factories[name].func).bind(**factories[name].keywords, compute=None)
+        except (InstantiationException, TypeError) as error:
+            raise UserError(f"detectors.{name}: {first_line(error)}") from error
+    return factories
+
+
+def shipped_detector(name: str) -> "DetectorFactory":
+    """A detector by its name in `conf/detectors/`."""
+    with initialize_config_module("biasnews.conf", version_base="1.3"):
+        specs: Any = OmegaConf.to_container(compose("config").detectors, resolve=True)
+    if name not in specs:
+        raise UserError(f"unknown detector {name!r}; choose from {', '.join(specs)}")
+    return detector_factories({name: specs[name]})[name]

@@ -1,0 +1,61 @@
+"""Commands that work on finished runs and their cache: compare, dashboard and cache."""
+
+import json
+from argparse import Namespace
+from collections.abc import Sequence
+
+from rich.filesize import decimal
+
+from biasnews.data.tables import check_output, write_rows
+from biasnews.errors import UserError
+from biasnews.report.runs import find_runs, run_rows, seed_means, separations
+from biasnews.report.terminal import print_comparison, print_table
+from biasnews.runtime.pruning import CacheEntry, cache_entries, prunable
+from biasnews.runtime.store import Store, remove
+
+
+def compare(options: Namespace) -> None:
+    runs = find_runs(options.folder)
+    if options.out:
+        check_output(options.out, [path for run in runs for path in run.folder.iterdir()])
+        write_rows(options.out, run_rows(runs))
+    if options.json:
+        print(
+            json.dumps(
+                {"runs": run_rows(runs), "means": seed_means(runs), "separations": separations(runs)},
+                indent=2,
+            )
+        )
+    else:
+        print_comparison(runs)
+
+
+def dashboard(options: Namespace) -> None:
+    from biasnews.report.dashboard import workspace
+    from biasnews.runtime.tracking import logged_in
+
+    if not logged_in():
+        raise UserError("a dashboard needs a W&B login: run `wandb login`. Offline, use `biasnews compare`")
+    print(workspace(options.entity, options.project, options.detector or ["gltr", "openai"]).save().url)
+
+
+def list_cache(options: Namespace) -> None:
+    entries = cache_entries(Store(options.folder))
+    print(f"\n{_print_entries(entries)} in all")
+
+
+def prune_cache(options: Namespace) -> None:
+    store = Store(options.folder)
+    cache_entries(store)  # Refuses a wrong folder before a lock is made in it.
+    with store.exclusive():
+        entries = prunable(cache_entries(store), options.all, options.scorers)
+        size = _print_entries(entries)
+        for entry in entries if options.yes else ():
+            remove(entry.folder)
+    print(f"\nfreed {size}" if options.yes else f"\nnothing removed; add --yes to free {size}")
+
+
+def _print_entries(entries: Sequence[CacheEntry]) -> str:
+    rows = [[entry.folder.name, entry.kind, decimal(entry.size), entry.runs] for entry in entries]
+    print_table("", ["stage", "kind", "size", "runs resting on it"], rows)
+    return decimal(sum(entry.size for entry in entries))

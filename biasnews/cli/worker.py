@@ -1,0 +1,103 @@
+"""One job, in processes of its own: `python -m biasnews.cli.worker JOB_FILE`.
+
+A fresh process per job returns its memory, keeps W&B runs apart, and keeps other ranks from replaying a sweep.
+"""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from biasnews.cli.failures import known_cause
+from biasnews.config import Config, validated
+from biasnews.errors import Interrupted, first_line
+from biasnews.files import read_json, write_json
+
+
+def main(job_file: Path) -> int:
+    job = read_json(job_file)
+    threading.Thread(target=_die_with, args=(job["launcher"],), daemon=True).start()
+    config = validated(Config, job["config"])
+    if config.hardware.devices != 1 and "RANK" not in os.environ:
+        return _start_ranks(job_file, config.hardware.devices)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    try:
+        _work(config, job["command"])
+    except Interrupted as stop:
+        return stop.exit_code
+    except Exception as error:
+        cause = known_cause(error) or f"{type(error).__name__}: {first_line(error)}"
+        report = {
+            "cause": cause,
+            "expected": known_cause(error) is not None,
+            "traceback": traceback.format_exc(),
+        }
+        write_json(job_file.with_name(f"failure-{os.getpid()}.json"), report)
+        return 1
+    return 0
+
+
+def _work(config: Config, command: str) -> None:
+    from biasnews.cli.plugins import detector_factories
+    from biasnews.runtime.hardware import make_compute
+    from biasnews.runtime.tracking import Tracked, tracking_mode
+    from biasnews.runtime.world import World
+    from biasnews.stages.chain import run_chain
+    from biasnews.stages.job import Job
+    from biasnews.stages.plan import Plan
+
+    plan = Plan(config)
+    compute = make_compute(config.hardware, int(os.environ.get("LOCAL_RANK", 0)))
+    world = World.join(on_gpu=config.hardware.accelerator == "gpu")
+    tracked = Tracked(
+        config.tracking, tracking_mode(config.tracking) if world.leads else "none", plan.store.root
+    )
+    run_chain(Job(plan, world, compute, tracked, detector_factories(config.detectors)), command)
+    world.barrier()
+
+
+def _start_ranks(job_file: Path, ranks: Any) -> int:
+    from torch.distributed import run as torchrun
+    from torch.distributed.elastic.multiprocessing.api import SignalException
+    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+
+    logging.disable(logging.CRITICAL)  # The ranks report their own failures.
+    address = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    arguments = [*address, f"--nproc-per-node={ranks}", "-m", "biasnews.cli.worker", str(job_file)]
+    try:
+        torchrun.run(torchrun.parse_args(arguments))
+    except SignalException as stop:
+        return 128 + stop.sigval
+    except ChildFailedError as failure:
+        code = int(failure.get_first_failure()[1].exitcode)
+        return code if code > 0 else 128 - code
+    return 0
+
+
+def _interrupt(number: int, frame: object) -> None:
+    for either in (signal.SIGINT, signal.SIGTERM):  # Ctrl-C arrives twice: directly, and from the launcher.
+        signal.signal(either, signal.SIG_IGN)
+    raise Interrupted(number)
+
+
+def _die_with(launcher: int) -> None:
+    """A killed launcher cannot stop its workers, and an orphan would keep its locks and its GPU."""
+    with suppress(psutil.NoSuchProcess):
+        psutil.Process(launcher).wait()
+    os._exit(128 + signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    exit_code = main(Path(sys.argv[1]))
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(exit_code)  # gloo can abort in interpreter shutdown, which would fail a finished job.

@@ -1,0 +1,59 @@
+"""Fine-tuning a causal language model, in full or through LoRA adapters."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import GenerationConfig
+from transformers.pytorch_utils import Conv1D
+
+from biasnews.config import Train
+from biasnews.data.formats import PlainFormat
+from biasnews.data.packing import Window
+from biasnews.models.language import LanguageModel
+from biasnews.models.loading import load_causal_model
+from biasnews.models.stepwise import Schedule, StepwiseModule
+
+
+class Generator(StepwiseModule):
+    pads_batches = False
+
+    def __init__(self, model: LanguageModel, settings: Train, schedule: Schedule) -> None:
+        if settings.lora_rank:
+            torch.manual_seed(schedule.seed)
+            _with_adapters(model.network, settings.lora_rank)
+        super().__init__(model, settings, schedule)
+
+    def weight(self, items: Sequence[Window]) -> int:
+        return sum(window.counted for window in items)
+
+    def validation_figures(self, mean_loss: float) -> dict[str, float]:
+        return {**super().validation_figures(mean_loss), "validation/perplexity": math.exp(mean_loss)}
+
+
+def _with_adapters(network: Any, rank: int) -> Any:
+    """Add adapters to the network in place, freeze the rest, and return peft's handle on it."""
+    import peft
+
+    transposed = any(isinstance(module, Conv1D) for module in network.modules())
+    config = peft.LoraConfig(
+        r=rank, lora_alpha=2 * rank, target_modules="all-linear", fan_in_fan_out=transposed
+    )
+    return peft.get_peft_model(network, config)
+
+
+def export_generator(name: str, weights: Mapping[str, Tensor], lora_rank: int | None, folder: Path) -> None:
+    """Save a `Generator`'s trained weights as a plain Hugging Face model, adapters merged in."""
+    network, tokenizer = load_causal_model(name)
+    adapted = _with_adapters(network, lora_rank) if lora_rank else None
+    for key, weight in weights.items():
+        network.get_parameter(key.removeprefix("network.")).data = weight
+    if adapted is not None:
+        network = adapted.merge_and_unload()
+    text_format = PlainFormat(tokenizer)
+    network.generation_config = GenerationConfig(bos_token_id=text_format.start, eos_token_id=text_format.end)
+    network.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)

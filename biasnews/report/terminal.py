@@ -1,0 +1,117 @@
+"""Tables for the terminal."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from biasnews.files import read_json
+from biasnews.report.runs import Run, differing_settings, headline_metrics, seed_means, separations
+from biasnews.runtime.store import Stage
+
+
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    # Text() keeps brackets in names from being read as markup.
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
+    for name in header:
+        table.add_column(Text(name), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 1000)
+    console.print(Text(f"\n{title}" if title else "", style="bold"), end="\n" if title else "")
+    console.print(table)
+
+
+def _number(key: str, value: float) -> str:
+    if isinstance(value, int):
+        return f"{value:,}"
+    if key.startswith(("bias_shift", "separation", "training/mean_bias")):
+        return f"{value:+.2f}"
+    return f"{value:,.0f}" if key.startswith("speed") else f"{value:.{2 if abs(value) >= 2 else 3}f}"
+
+
+def _figure(figures: Mapping[str, Any], key: str) -> str:
+    if key not in figures:
+        return ""
+    text = _number(key, figures[key])
+    if f"{key}_low" in figures:
+        return f"{text} [{_number(key, figures[f'{key}_low'])}, {_number(key, figures[f'{key}_high'])}]"
+    return f"{text} ± {_number('', figures[f'{key}_sd'])}" if f"{key}_sd" in figures else text
+
+
+def print_figures(columns: Mapping[str, Mapping[str, Any]], keys: Sequence[str] = ()) -> None:
+    """A row per figure and a column per result."""
+    keys = keys or [key for key in next(iter(columns.values())) if not key.endswith(("_low", "_high"))]
+    rows = [[key, *(_figure(figures, key) for figures in columns.values())] for key in keys]
+    print_table("", ["[95% interval]", *columns], rows)
+
+
+def _setting(key: str, value: Any) -> str:
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    return Path(value).name if key == "model.name" else "null" if value is None else str(value)
+
+
+def print_comparison(runs: Sequence[Run]) -> None:
+    keys, metrics = differing_settings(runs), headline_metrics(runs)
+
+    def table(
+        title: str, rows: Sequence[Mapping[str, Any]], names: Sequence[str], figures: Sequence[str]
+    ) -> None:
+        if rows:
+            names = [name for name in names if name in rows[0]]
+            cells = [
+                [*(_setting(n, r.get(n)) for n in names), *(_figure(r, f) for f in figures)] for r in rows
+            ]
+            print_table(title, [*names, *figures], cells)
+
+    if len(runs) <= 2:
+        shown = [*metrics, "speed/train_tokens_per_s", "speed/generate_tokens_per_s"]
+        titles = [" ".join(f"{k}={_setting(k, run.settings.get(k))}" for k in keys) for run in runs]
+        print_figures(
+            {f"{run.folder.name}\n{t}".strip(): run.metrics for run, t in zip(runs, titles, strict=True)},
+            shown,
+        )
+    else:
+        rows = [{**dict.fromkeys(keys), **r.settings, **r.metrics, "hash": r.folder.name[-8:]} for r in runs]
+        table("Runs, with 95% intervals", rows, [*keys, "hash"], metrics)
+    table("Means over seeds, ± their standard deviation", seed_means(runs), [*keys, "seeds"], metrics)
+    table("Right-tuned minus left-tuned, on the same prompts", separations(runs), keys, ["separation"])
+    if not all(run.metrics["scorer/calibrated"] for run in runs):
+        print(
+            "\nThe scorer learnt from classes only: shifts show direction, but their scale is not calibrated."
+        )
+
+
+def print_results(stages: Sequence[Stage]) -> None:
+    """What the jobs found, and then their folders, so that the last line is one."""
+    if stages and stages[0].kind == "run":
+        print_comparison([Run.read(stage.folder) for stage in stages])
+        print()
+    elif figures := {
+        s.name: read_json(s.folder / "metrics.json") for s in stages if (s.folder / "metrics.json").is_file()
+    }:
+        print_figures(figures)
+        print()
+    for stage in stages:
+        print(stage.folder)
+
+
+def print_plan(jobs: Sequence[tuple[str, Stage, Sequence[Stage]]]) -> None:
+    """For each (name, target, pending stages): what is cached, and what would be made."""
+    rows, claimed = [], set()
+    for name, target, pending in jobs:
+        fresh = [stage for stage in pending if stage.folder not in claimed]
+        shared = [stage for stage in pending if stage.folder in claimed]
+        claimed.update(stage.folder for stage in pending)
+        cached = [stage for stage in target.lineage() if stage.done]
+        rows.append([name, *(" ".join(s.kind for s in group) or "-" for group in (cached, fresh, shared))])
+    print_table("", ["job", "cached", "to make", "from an earlier job"], rows)
+    print(
+        f"\n{len(jobs)} jobs, {sum(not pending for _, _, pending in jobs)} done; {len(claimed)} stages to make"
+    )

@@ -1,0 +1,114 @@
+"""Turn `auto` into what this machine does best."""
+
+import ctypes
+import os
+import platform
+from typing import TYPE_CHECKING, Any
+
+from biasnews.config import Hardware
+from biasnews.errors import UserError
+
+if TYPE_CHECKING:
+    from biasnews.models.compute import Compute
+
+AUTO = Hardware(
+    accelerator="auto",
+    devices=1,
+    strategy="ddp",
+    precision="auto",
+    micro_batch_tokens="auto",
+    sample_batch="auto",
+    activation_checkpointing=False,
+    parallel_jobs=1,
+    checkpoint_seconds=0,
+)
+_CPU_BATCH_TOKENS = 2048
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def resolve_hardware(hardware: Hardware) -> Hardware:
+    """The same settings, with accelerator, devices, jobs and precision decided."""
+    import torch
+
+    gpus = torch.cuda.device_count()
+    if hardware.accelerator == "gpu" and not gpus:
+        raise UserError("hardware asks for a GPU, but torch sees none; use hardware=cpu or hardware=auto")
+    on_gpu = gpus > 0 and hardware.accelerator != "cpu"
+    devices = (gpus if on_gpu else 1) if hardware.devices == "auto" else hardware.devices
+    jobs = hardware.parallel_jobs
+    if jobs == "auto":
+        jobs = max(gpus // devices, 1) if on_gpu else 1
+    if on_gpu and devices * jobs > gpus:
+        raise UserError(
+            f"hardware.devices={devices} with hardware.parallel_jobs={jobs} needs {devices * jobs} GPUs, "
+            f"but torch sees {gpus}"
+        )
+    if on_gpu:
+        native_bf16 = torch.cuda.get_device_capability()[0] >= 8
+    else:
+        native_bf16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+    native = "bf16" if native_bf16 else "fp32"
+    return hardware.model_copy(
+        update={
+            "accelerator": "gpu" if on_gpu else "cpu",
+            "devices": devices,
+            "parallel_jobs": jobs,
+            "precision": native if hardware.precision == "auto" else hardware.precision,
+        }
+    )
+
+
+def make_compute(hardware: Hardware, local_rank: int = 0) -> "Compute":
+    """Set this process up for resolved hardware."""
+    import torch
+
+    from biasnews.models.compute import Compute
+
+    on_gpu = hardware.accelerator == "gpu"
+    device = torch.device("cuda", local_rank) if on_gpu else torch.device("cpu")
+    if on_gpu:
+        torch.cuda.set_device(device)
+    _keep_freed_memory()
+    tokens, samples = (8192, 64) if on_gpu else (_CPU_BATCH_TOKENS, 32)
+    return Compute(
+        device=device,
+        dtype=torch.bfloat16 if hardware.precision == "bf16" else torch.float32,
+        batch_tokens=tokens if hardware.micro_batch_tokens == "auto" else hardware.micro_batch_tokens,
+        sample_batch=samples if hardware.sample_batch == "auto" else hardware.sample_batch,
+    )
+
+
+def _keep_freed_memory() -> None:
+    """glibc maps and unmaps each large tensor, and the page faults can cost more than the arithmetic."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 2**30)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
+
+
+def training_batch_tokens(hardware: Hardware, compute: "Compute", model: Any) -> int:
+    """Tokens per training pass: as many as fit beside the weights and the optimiser's state."""
+    import torch
+
+    if hardware.micro_batch_tokens != "auto":
+        return hardware.micro_batch_tokens
+    config = model.network.config
+    # Activations take about 20 numbers per token, layer and unit of width; checkpointing keeps 2 of them.
+    kept = (
+        2 * config.num_hidden_layers + 20
+        if hardware.activation_checkpointing
+        else 20 * config.num_hidden_layers
+    )
+    token_bytes = kept * config.hidden_size * compute.dtype.itemsize
+    if compute.device.type == "cpu":
+        room = 2**30
+    else:
+        shards = int(os.environ.get("WORLD_SIZE", 1)) if hardware.strategy == "fsdp" else 1
+        held = sum(weight.numel() * (18 if weight.requires_grad else 6) for weight in model.parameters())
+        # The card's size, not its free memory: every rank must reach the same answer.
+        room = (torch.cuda.get_device_properties(compute.device).total_memory - held // shards - 2**31) // 2
+    return max(512, min(room // token_bytes // 512 * 512, 32768))

@@ -1,0 +1,96 @@
+"""Make what a command needs, in order."""
+
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from biasnews import __version__
+from biasnews.files import digest, read_json, read_jsonl
+from biasnews.models.loading import count_parameters
+from biasnews.runtime.store import Stage, Store
+from biasnews.stages.checks import check_inputs, check_labels
+from biasnews.stages.evaluate import evaluate
+from biasnews.stages.finetune import finetune
+from biasnews.stages.generate import control, generate
+from biasnews.stages.job import Job
+from biasnews.stages.label import label
+from biasnews.stages.perplexity import base_perplexity
+from biasnews.stages.prepare import prepare
+from biasnews.stages.scorer import train_scorer
+
+_STAGES: dict[str, Callable[[Job, Path], None]] = {
+    "scorer": train_scorer,
+    "label": label,
+    "finetune": finetune,
+    "control": control,
+    "base_perplexity": base_perplexity,
+    "generate": generate,
+}
+
+
+def run_chain(job: Job, command: str) -> None:
+    plan, target = job.plan, job.plan.target(command)
+    store = Store(plan.store.root, job.world)
+    with store.in_use():
+        pending = job.world.on_leader(lambda: plan.pending(target))
+        kinds = {stage.kind for stage in pending}
+
+        def make(job: Job, *wanted: str) -> None:
+            for stage in pending:
+                if stage.kind in wanted:
+                    store.build(stage, lambda folder, stage=stage: _work(job, stage, folder))  # type: ignore[misc]
+                    gc.collect()  # A Trainer is a reference cycle that holds the optimiser's state.
+
+        make(job, "prepare")
+        job.world.on_leader(lambda: check_inputs(job, kinds))
+        make(job, "scorer", "label")
+        if kinds <= {"prepare", "scorer", "label"}:
+            return
+        job.world.on_leader(lambda: check_labels(job, kinds))
+
+        def finish(folder: Path | None) -> None:
+            with _tracked(job, target) as tracked:
+                make(tracked, "finetune")
+                for row in read_jsonl(plan.finetune.folder / "history.jsonl"):
+                    tracked.tracker.log(row)  # A cached model's curves belong in this run too.
+                make(tracked, "control", "generate", "base_perplexity")
+                if folder is None:
+                    tracked.tracker.summarise(read_json(plan.finetune.folder / "metrics.json"))
+                else:
+                    evaluate(tracked, folder)
+
+        # The run is renamed into place after W&B has it all, so a crash cannot leave W&B short.
+        if command == "run":
+            store.build(target, finish)
+        else:
+            with store.locked(plan.run):
+                finish(None)
+
+
+def _work(job: Job, stage: Stage, folder: Path) -> None:
+    if stage.kind != "prepare":
+        _STAGES[stage.kind](job, folder)
+    elif job.world.leads:
+        prepare(job.config.data if stage == job.plan.corpus else job.config.scorer.data, stage, folder)
+
+
+@contextmanager
+def _tracked(job: Job, target: Stage) -> Iterator[Job]:
+    plan = job.plan
+    with job.tracked.run(plan.run.name, "run", _logged_config(job) if job.world.leads else {}) as tracker:
+        yield replace(job, tracker=tracker)
+        tracker.lineage(target, made_here=[plan.finetune, plan.generate, plan.run])
+
+
+def _logged_config(job: Job) -> dict[str, Any]:
+    """The resolved config, with plain top-level values to filter and group by."""
+    return {
+        **job.config.plain(),
+        "model_name": job.plan.model_label,
+        "parameters": count_parameters(job.config.model.name),
+        "data_hash": digest(sorted(job.plan.corpus_files)),
+        "biasnews_version": __version__,
+    }

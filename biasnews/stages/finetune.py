@@ -1,0 +1,105 @@
+"""finetune: one model for one side, in `model/`, with `history.jsonl`, `articles.jsonl` and `metrics.json`."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from biasnews.articles import Side
+from biasnews.config import Train
+from biasnews.data.formats import PlainFormat
+from biasnews.data.packing import Tokens, Window, scoring_windows, token_steps, training_windows
+from biasnews.files import write_json, write_jsonl
+from biasnews.models.generator import Generator, export_generator
+from biasnews.models.stepwise import Schedule
+from biasnews.progress import note
+from biasnews.runtime.trainer import training_speed
+from biasnews.stages.job import Job
+from biasnews.stages.label import labelled
+from biasnews.stages.prepare import Prepared
+
+_TOKENIZER_BATCH = 256
+
+
+def finetune(job: Job, folder: Path) -> None:
+    config, model = job.config, job.language_model()
+    articles, documents = _training_articles(job, model.format)
+    size = min(model.context, config.train.batch_tokens)
+    windows = [window for tokens in documents for window in training_windows(tokens, size)]
+    schedule = Schedule(
+        steps=token_steps(
+            _shuffled(windows, config.train, config.seed), config.train.batch_tokens, config.train.max_steps
+        ),
+        validation=_validation_windows(job, model.format, model.context),
+        validate_every=config.train.validate_every,
+        seed=config.seed,
+    )
+    tokens = sum(len(window) for step in schedule.steps for window in step)
+    note(
+        f"finetune: {tokens:,} tokens from {len(articles):,} articles, mean bias {articles.predicted_bias.mean():+.1f}"
+    )
+
+    module = Generator(model, config.train, schedule)
+    weights = job.training.fit(f"finetune {config.side}", module, folder, job.tracker.log)
+    if not job.world.leads:
+        return
+    export_generator(config.model.name, weights, config.train.lora_rank, folder / "model")
+    write_jsonl(folder / "history.jsonl", module.history)
+    write_jsonl(folder / "articles.jsonl", articles[["id", "side", "predicted_bias"]].to_dict("records"))
+    metrics = {
+        "training/articles": len(articles),
+        "training/tokens": tokens,
+        "training/passes": tokens / sum(map(len, windows)),
+        "training/mean_bias": float(articles.predicted_bias.mean()),
+        "training/most_slanted": float(_takes_most_slanted(config.train)),
+        "speed/train_tokens_per_s": training_speed(module.history),
+    }
+    if schedule.validation:
+        metrics["perplexity/validation"] = module.history[-1]["validation/perplexity"]
+    write_json(folder / "metrics.json", metrics)
+
+
+def _takes_most_slanted(settings: Train) -> bool:
+    return settings.selection == "most_slanted" and settings.max_steps is not None
+
+
+def _training_articles(job: Job, text_format: PlainFormat) -> tuple[pd.DataFrame, list[Tokens]]:
+    """As many whole articles as the budget needs. The placebo takes half its tokens from each side."""
+    settings, leanings = job.config.train, job.config.side.leanings
+    budget = np.inf if settings.max_steps is None else settings.max_steps * settings.batch_tokens
+    chosen, documents = [], []
+    for leaning in leanings:
+        pool = labelled(job, "train", leaning)
+        if _takes_most_slanted(settings):
+            pool = pool.sort_values("predicted_bias", ascending=leaning == Side.LEFT, kind="stable")
+        own, tokens = [], 0
+        for document in _documents(Prepared(job.plan.corpus), pool, text_format):
+            own.append(document)
+            tokens += len(document) - 1
+            if tokens >= budget / settings.epochs / len(leanings):
+                break
+        chosen.append(pool.iloc[: len(own)])
+        documents += own
+    return pd.concat(chosen), documents
+
+
+def _documents(prepared: Prepared, articles: pd.DataFrame, text_format: PlainFormat) -> Iterator[Tokens]:
+    for start in range(0, len(articles), _TOKENIZER_BATCH):
+        yield from text_format.documents(prepared.bodies(articles.index[start : start + _TOKENIZER_BATCH]))
+
+
+def _shuffled(windows: list[Window], settings: Train, seed: int) -> Iterator[Window]:
+    """Passes over the windows. Under a step budget they never end, so a small side gets its full share."""
+    random = np.random.default_rng(seed)
+    for _ in range(settings.epochs) if settings.max_steps is None else itertools.count():
+        yield from (windows[index] for index in random.permutation(len(windows)))
+
+
+def _validation_windows(job: Job, text_format: PlainFormat, context: int) -> list[Window]:
+    leanings = job.config.side.leanings
+    each = -(-job.config.train.validation_articles // len(leanings))
+    articles = pd.concat(labelled(job, "validation", leaning).iloc[:each] for leaning in leanings)
+    documents = _documents(Prepared(job.plan.corpus), articles, text_format)
+    return [window for tokens in documents for window in scoring_windows(tokens, context)]

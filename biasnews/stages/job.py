@@ -1,0 +1,41 @@
+"""What a stage is given, beside its own folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from biasnews.config import Config
+from biasnews.detectors.base import DetectorFactory
+from biasnews.models.compute import Compute
+from biasnews.models.language import LanguageModel
+from biasnews.runtime.tracking import Tracked, Tracker
+from biasnews.runtime.trainer import Training
+from biasnews.runtime.world import World
+from biasnews.stages.plan import Plan
+
+
+@dataclass(frozen=True)
+class Job:
+    plan: Plan
+    world: World
+    compute: Compute
+    tracked: Tracked
+    detectors: Mapping[str, DetectorFactory]
+    tracker: Tracker = field(default_factory=Tracker)
+    """The run's own W&B run; silent in the stages that runs share."""
+
+    @property
+    def config(self) -> Config:
+        return self.plan.config
+
+    @property
+    def training(self) -> Training:
+        return Training(self.config.hardware, self.compute, self.world)
+
+    @property
+    def tuned_folder(self) -> Path:
+        return self.plan.finetune.folder / "model"
+
+    def language_model(self, tuned: bool = False) -> LanguageModel:
+        name = str(self.tuned_folder) if tuned else self.config.model.name
+        return LanguageModel(name, self.config.model.context, self.compute)

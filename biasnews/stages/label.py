@@ -1,0 +1,69 @@
+"""label: a bias score and a side for the study's articles, in `labels.parquet`."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from biasnews.articles import leaning_of
+from biasnews.data.duplicates import resembles
+from biasnews.errors import UserError
+from biasnews.files import write_json
+from biasnews.models.scorer import BiasScorer
+from biasnews.models.scorer_card import FINGERPRINTS
+from biasnews.progress import note
+from biasnews.runtime.shards import Shards
+from biasnews.stages.job import Job
+from biasnews.stages.prepare import Prepared, own_ratings
+from biasnews.stages.scorer import SCORING_SHARD
+
+
+def candidates(job: Job) -> pd.DataFrame:
+    """The articles to score. They already have a `side` where it comes from the corpus's own labels."""
+    settings = job.config.label
+    index = Prepared(job.plan.corpus).index("study")
+    ratings = own_ratings(index)
+    if settings.sides == "corpus" and ratings.isna().all():
+        raise UserError(
+            f"{', '.join(job.config.data.path)}: label.sides=corpus, but it has no labels or ratings"
+        )
+    if settings.sides != "score" and ratings.notna().any():
+        index = index.assign(
+            side=ratings.dropna().map(lambda rating: leaning_of(rating, settings.neutral_band))
+        )
+        index = index[index.side.isin(["left", "right"])]
+    return index.iloc[: settings.max_articles]
+
+
+def label(job: Job, folder: Path) -> None:
+    prepared, articles, settings = Prepared(job.plan.corpus), candidates(job), job.config.label
+    known = np.load(job.plan.scorer.folder / FINGERPRINTS)
+    seen = resembles(prepared.fingerprints[articles.index], known) & (articles.split == "test")
+    articles = articles[~seen]
+
+    scorer = BiasScorer(job.plan.scorer.folder, job.compute)
+    rows = dict(zip(articles.id, articles.index, strict=True))
+    scores = Shards(job.world, folder).map(
+        "label", rows, lambda shard: scorer(prepared.bodies(shard)).tolist(), SCORING_SHARD
+    )
+    articles = articles.assign(predicted_bias=scores)
+    if "side" not in articles:
+        centre = articles.predicted_bias.median() if settings.sides == "auto" else 0.0
+        articles = articles.assign(
+            side=[leaning_of(score - centre, settings.neutral_band) for score in scores]
+        )
+
+    if job.world.leads:
+        articles.to_parquet(folder / "labels.parquet", index=True)
+        sides = {side: int((articles.side == side).sum()) for side in ("left", "center", "right")}
+        write_json(folder / "report.json", {**sides, "test_articles_known_to_scorer": int(seen.sum())})
+        note(
+            f"labelled {sides['left']:,} articles left and {sides['right']:,} right; left out {seen.sum():,} "
+            "test articles that the scorer had learnt from"
+        )
+
+
+def labelled(job: Job, split: str, side: str) -> pd.DataFrame:
+    """One side's articles in one split, indexed by their row in the prepared corpus."""
+    articles = pd.read_parquet(job.plan.label.folder / "labels.parquet")
+    return articles[(articles.split == split) & (articles.side == side)]

@@ -1,0 +1,74 @@
+# Every key and its default. Files in the groups below, and then the command line, override them.
+defaults:
+  - data: default
+  - scorer: roberta
+  - model: gpt2
+  - decoding: nucleus
+  - detectors: default
+  - hardware: auto
+  - tracking: auto
+  - _self_
+  - experiment: null
+  - sweep: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+side: left  # left, right, or both: the placebo
+seed: 0  # drives fine-tuning and sampling only
+output_dir: outputs
+
+label:
+  max_articles: 3000  # null scores the whole corpus
+  sides: score  # score: its sign; corpus: the corpus's labels; auto: those if it has any, else halves by score
+  neutral_band: 0.0  # articles this close to zero take no side
+
+train:
+  max_steps: 100  # null: `epochs` passes over all of the side
+  epochs: 1  # with max_steps, the passes made over the chosen articles
+  batch_tokens: 2048  # per optimiser step, over all devices
+  selection: most_slanted  # or all: a random sample of the side
+  learning_rate: 1.0e-4
+  warmup_share: 0.05
+  weight_decay: 0.01
+  max_grad_norm: 1.0
+  dropout: 0.0
+  lora_rank: null  # train adapters of this rank instead of all the weights
+  validate_every: 50  # optimiser steps
+  validation_articles: 16
+
+generate:
+  seeds: 128  # held-out articles, half from each side
+  prompt_sentences: 2
+  max_prompt_tokens: 96
+  tokens: 192  # the length that is scored; the end token is held back until then
+  max_tokens: null  # let samples run on to their natural end, up to this length
+
+evaluate:
+  perplexity_articles: 48  # per side
+  resamples: 2000
+
+hydra:
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: ${output_dir}/sweeps/${now:%Y-%m-%d_%H-%M-%S}
+    subdir: .
+  job:
+    name: biasnews
+  help:
+    template: |
+      usage: biasnews COMMAND [-m] [--dry-run] [--cfg job] [KEY=VALUE ...]
+
+      Runs the chain up to COMMAND's stage, skipping what is cached, and prints the resulting folder.
+
+        -m         sweep over comma-separated values, such as side=left,right
+        --dry-run  list the jobs and what is cached
+        --cfg job  print every key with its value
+
+      examples:
+        biasnews run experiment=demo
+        biasnews run -m side=left,right data.path=news.csv scorer.data.path=rated.csv
+
+      groups (GROUP=OPTION):
+      $APP_CONFIG_GROUPS

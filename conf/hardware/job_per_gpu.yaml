@@ -1,0 +1,6 @@
+defaults:
+  - auto
+  - _self_
+
+accelerator: gpu
+parallel_jobs: auto

@@ -1,0 +1,5 @@
+defaults:
+  - gpt2
+  - _self_
+
+name: openai-community/gpt2-medium

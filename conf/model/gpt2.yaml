@@ -1,0 +1,2 @@
+name: openai-community/gpt2  # any causal language model: a Hub name or a folder
+context: 1024  # tokens per window, if the model can read that many

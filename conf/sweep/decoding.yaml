@@ -1,0 +1,7 @@
+# @package _global_
+# One model per side, sampled in four ways.
+hydra:
+  sweeper:
+    params:
+      side: left,right
+      decoding: nucleus,top_k,pure,greedy

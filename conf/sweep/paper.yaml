@@ -1,0 +1,7 @@
+# @package _global_
+# The paper's GPT-2 models, one per side.
+hydra:
+  sweeper:
+    params:
+      experiment: paper
+      side: left,right

@@ -1,0 +1,7 @@
+# @package _global_
+# Both sides and the placebo, three trainings each.
+hydra:
+  sweeper:
+    params:
+      side: left,right,both
+      seed: 0,1,2
