@@ -33,7 +33,8 @@ class LanguageModel(nn.Module):
     def frozen(self) -> "LanguageModel":
         """This model, changed in place for scoring and sampling."""
         if self.packs:
-            self.head = FrozenLinear(centred(self.network.get_output_embeddings().weight), None, self.compute)
+            weight = centred(self.network.get_output_embeddings().weight, self.compute.dtype)
+            self.head = FrozenLinear(weight, None, self.compute)
             freeze_layers(self.network.base_model, self.compute)
         return self.requires_grad_(False).to(self.compute.device).eval()
 

@@ -8,12 +8,13 @@ from torch import Tensor
 CHUNK_TOKENS = 1024
 
 
-def centred(head_weight: Tensor) -> Tensor:
+def centred(head_weight: Tensor, dtype: torch.dtype) -> Tensor:
     """The output layer minus its mean row: the same probabilities, from logits near zero.
 
-    GPT-2's logits lie near -100, where bf16 has steps of 0.5. That alone would raise perplexity and tie ranks.
+    GPT-2's logits lie near -100, where bf16 has steps of 0.5. That would raise perplexity and tie ranks.
     """
-    return head_weight - head_weight.mean(dim=0)
+    weight = head_weight.detach()
+    return torch.sub(weight, weight.mean(dim=0), out=torch.empty_like(weight, dtype=dtype))
 
 
 def summed_cross_entropy(hidden: Tensor, head_weight: Tensor, targets: Tensor, dtype: torch.dtype) -> Tensor:
@@ -33,23 +34,18 @@ class _ChunkedCrossEntropy(torch.autograd.Function):
         ctx: Any, hidden: Tensor, weight: Tensor, targets: Tensor, dtype: torch.dtype, training: bool
     ) -> Tensor:
         # Centring needs no gradient of its own, since each token's logit gradients sum to zero.
-        head = centred(weight).to(dtype)
+        head = centred(weight, dtype)
         loss = hidden.new_zeros((), dtype=torch.float32)
         hidden_grads = []
         weight_grad = weight.new_zeros(weight.T.shape) if training and ctx.needs_input_grad[1] else None
-        for inputs, wanted in zip(
-            hidden.to(dtype).split(CHUNK_TOKENS), targets.split(CHUNK_TOKENS), strict=True
-        ):
-            log_probs = (inputs @ head.T).log_softmax(dim=-1, dtype=torch.float32)
-            at_targets = (torch.arange(len(wanted), device=wanted.device), wanted)
-            loss -= log_probs[at_targets].sum()
+        chunks = zip(hidden.to(dtype).split(CHUNK_TOKENS), targets.split(CHUNK_TOKENS), strict=True)
+        for inputs, wanted in chunks:
+            logits = inputs @ head.T
+            loss += _loss_leaving_gradient(logits, wanted)
             if training:
-                logit_grad = log_probs.exp_()
-                logit_grad[at_targets] -= 1
-                logit_grad = logit_grad.to(dtype)
-                hidden_grads.append((logit_grad @ head).to(hidden.dtype))
-                if weight_grad is not None:
-                    weight_grad += inputs.T.contiguous() @ logit_grad
+                hidden_grads.append((logits @ head).to(hidden.dtype))
+            if weight_grad is not None:
+                weight_grad += inputs.T.contiguous() @ logits
         if training:
             ctx.save_for_backward(torch.cat(hidden_grads), weight_grad)
         return loss
@@ -60,3 +56,15 @@ class _ChunkedCrossEntropy(torch.autograd.Function):
         if weight_grad is not None:
             weight_grad = weight_grad.T.contiguous().mul_(upstream[0])
         return hidden_grad * upstream[0], weight_grad, None, None, None
+
+
+def _loss_leaving_gradient(logits: Tensor, targets: Tensor) -> Tensor:
+    """The summed loss. `logits` is overwritten with its gradient, in blocks that fit a CPU's cache."""
+    rows = 16 if logits.is_cpu else len(logits)
+    losses = []
+    for block, wanted in zip(logits.split(rows), targets[:, None].split(rows), strict=True):
+        log_probs = block.log_softmax(dim=-1, dtype=torch.float32)
+        chosen = log_probs.gather(-1, wanted)
+        losses.append(-chosen.sum())
+        block.copy_(log_probs.exp_().scatter_(-1, wanted, chosen.expm1()))
+    return torch.stack(losses).sum()

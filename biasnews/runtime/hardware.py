@@ -1,8 +1,6 @@
 """Turn `auto` into what this machine does best."""
 
-import ctypes
 import os
-import platform
 from typing import TYPE_CHECKING, Any
 
 from biasnews.config import Hardware
@@ -23,7 +21,6 @@ AUTO = Hardware(
     checkpoint_seconds=0,
 )
 _CPU_BATCH_TOKENS = 2048
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def usable_cores() -> int:
@@ -32,6 +29,7 @@ def usable_cores() -> int:
 
 def resolve_hardware(hardware: Hardware) -> Hardware:
     """The same settings, with accelerator, devices, jobs and precision decided."""
+    _use_huge_pages()
     import torch
 
     gpus = torch.cuda.device_count()
@@ -72,7 +70,6 @@ def make_compute(hardware: Hardware, local_rank: int = 0) -> "Compute":
     device = torch.device("cuda", local_rank) if on_gpu else torch.device("cpu")
     if on_gpu:
         torch.cuda.set_device(device)
-    _keep_freed_memory()
     tokens, samples = (8192, 64) if on_gpu else (_CPU_BATCH_TOKENS, 32)
     return Compute(
         device=device,
@@ -82,12 +79,9 @@ def make_compute(hardware: Hardware, local_rank: int = 0) -> "Compute":
     )
 
 
-def _keep_freed_memory() -> None:
-    """glibc maps and unmaps each large tensor, and the page faults can cost more than the arithmetic."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 2**30)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
+def _use_huge_pages() -> None:
+    """With small pages, the faults on a large tensor can outweigh its arithmetic. Workers inherit this."""
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def training_batch_tokens(hardware: Hardware, compute: "Compute", model: Any) -> int:
