@@ -53,6 +53,11 @@ class Source(Layout):
     validation_share: Share
     test_share: Annotated[Share, Field(gt=0)]
 
+    @property
+    def place(self) -> str:
+        """The files, for messages."""
+        return ", ".join(self.path or [])
+
     @model_validator(mode="after")
     def _leaves_training_data(self) -> Self:
         if self.validation_share + self.test_share >= 1:
@@ -61,7 +66,6 @@ class Source(Layout):
 
 
 class Corpus(Source):
-    path: Paths
     scorer_share: Annotated[Share, Field(gt=0)]
 
 

@@ -54,6 +54,9 @@ hydra:
   sweep:
     dir: ${output_dir}/sweeps/${now:%Y-%m-%d_%H-%M-%S}
     subdir: .
+  callbacks:
+    sweep_folder:
+      _target_: biasnews.cli.experiment.SweepFolder
   job:
     name: biasnews
   help:

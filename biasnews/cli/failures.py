@@ -7,8 +7,8 @@ from biasnews.errors import UserError, first_line
 
 OUT_OF_MEMORY = (
     "out of memory. Lower hardware.micro_batch_tokens (training and scoring) or hardware.sample_batch "
-    "(sampling); for a large model, add hardware.activation_checkpointing=true and train.lora_rank=16, or use "
-    "hardware=fsdp. The same command then carries on"
+    "(sampling); for a large model, add hardware.activation_checkpointing=true and train.lora_rank=16, or "
+    "use hardware=fsdp"
 )
 _NO_SPACE = re.compile(r"No space left on device|File too large|quota exceeded", re.IGNORECASE)
 _NO_MEMORY = re.compile(

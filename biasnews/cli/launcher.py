@@ -6,43 +6,62 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 from biasnews.cli.failures import OUT_OF_MEMORY
-from biasnews.errors import Interrupted
+from biasnews.cli.outcomes import Outcome
+from biasnews.errors import Interrupted, UserError
 from biasnews.files import read_json, write_json, write_text
-from biasnews.progress import note, progress_bar
+from biasnews.progress import note
 from biasnews.runtime.hardware import usable_cores
 from biasnews.runtime.store import Stage
+from biasnews.runtime.world import started_as_rank
 from biasnews.stages.plan import Plan
 
 
-@dataclass
+@dataclass(frozen=True)
 class Launch:
-    """One job, and why it failed if it did."""
-
     plan: Plan
     command: str
-    failure: str | None = None
+    target: Stage
+    name: str
+    overrides: str
 
-    @property
-    def target(self) -> Stage:
-        return self.plan.target(self.command)
-
-    @property
-    def name(self) -> str:
-        return self.plan.run.name if self.command in ("finetune", "generate") else self.target.name
+    @classmethod
+    def of(cls, plan: Plan, command: str, overrides: str) -> "Launch":
+        """Hashes the job's files and finds its models, so this is where a missing one shows."""
+        target = plan.target(command)
+        name = plan.run.name if command in ("finetune", "generate") else target.name
+        return cls(plan, command, target, name, overrides)
 
     def log_file(self, ending: str) -> Path:
         rank = os.environ.get("RANK", "0")
         return self.plan.store.root / "logs" / f"{self.name}{'' if rank == '0' else f'.rank{rank}'}{ending}"
 
 
-class Launcher:
+def launch_all(launches: Sequence[Launch]) -> list[Outcome]:
+    """Run every job that has work left. One failure does not stop the others."""
+    if started_as_rank() and len(launches) > 1:
+        raise UserError("under torchrun, give one job at a time; a sweep over several nodes needs Slurm")
+    # Ranks that torchrun started must all join in, whatever each one sees in the cache.
+    waiting = [job for job in launches if started_as_rank() or job.plan.pending(job.target)]
+    slots = min((int(job.plan.config.hardware.parallel_jobs) for job in waiting), default=1)
+    failures = _Launcher(max(min(slots, len(waiting)), 1)).run(waiting)
+    return [
+        Outcome(job.name, job.overrides, failure=cause)
+        if (cause := failures.get(job.name))
+        else Outcome(job.name, job.overrides, folder=str(job.target.folder))
+        for job in launches
+    ]
+
+
+class _Launcher:
     def __init__(self, parallel_jobs: int) -> None:
         self.parallel_jobs = parallel_jobs
         self.slots: queue.SimpleQueue[int] = queue.SimpleQueue()
@@ -51,19 +70,22 @@ class Launcher:
         self.workers: list[subprocess.Popen[bytes]] = []
         self.stop_signal = 0
 
-    def run(self, launches: Sequence[Launch]) -> None:
-        """Run every job that has work left. One failure does not stop the others."""
-        # Ranks that torchrun started must all join in, whatever each one sees in the cache.
-        waiting = [job for job in launches if "RANK" in os.environ or job.plan.pending(job.target)]
-        with self._forwarding_signals(), ThreadPoolExecutor(self.parallel_jobs) as pool, ExitStack() as stack:
-            bar = (
-                stack.enter_context(progress_bar("sweep", len(waiting), "job")) if len(waiting) > 1 else None
-            )
-            for _ in pool.map(self._run_in_slot, waiting):
-                if bar is not None:
-                    bar.update()
+    def run(self, launches: Sequence[Launch]) -> dict[str, str | None]:
+        """Why each job failed, or None, by its name."""
+        failures, started = {}, time.monotonic()
+        with self._forwarding_signals(), ThreadPoolExecutor(self.parallel_jobs) as pool:
+            names = {pool.submit(self._run_in_slot, launch): launch.name for launch in launches}
+            for done, future in enumerate(as_completed(names), 1):
+                failures[names[future]] = future.result()
+                if done < len(launches) and not self.stop_signal:
+                    left = timedelta(
+                        seconds=round((time.monotonic() - started) / done * (len(launches) - done))
+                    )
+                    state = "failed" if future.result() else "finished"
+                    note(f"== {names[future]} {state}: {done} of {len(launches)} jobs, about {left} left")
         if self.stop_signal:
             raise Interrupted(self.stop_signal)
+        return failures
 
     @contextmanager
     def _forwarding_signals(self) -> Iterator[None]:
@@ -79,14 +101,14 @@ class Launcher:
             for number, handler in handlers.items():
                 signal.signal(number, handler)
 
-    def _run_in_slot(self, launch: Launch) -> None:
+    def _run_in_slot(self, launch: Launch) -> str | None:
+        if self.stop_signal:
+            return None
         slot = self.slots.get()
         try:
-            if not self.stop_signal:
-                with tempfile.TemporaryDirectory(prefix="biasnews-") as scratch:
-                    code = self._run_worker(launch, slot, Path(scratch) / "job.json")
-                    if code and not self.stop_signal:
-                        launch.failure = _explain(launch, code, Path(scratch))
+            with tempfile.TemporaryDirectory(prefix="biasnews-") as scratch:
+                code = self._run_worker(launch, slot, Path(scratch) / "job.json")
+                return _explain(launch, code, Path(scratch)) if code and not self.stop_signal else None
         finally:
             self.slots.put(slot)
 
@@ -136,6 +158,8 @@ def _explain(launch: Launch, code: int, scratch: Path) -> str:
     ]
     if code in (-signal.SIGKILL, 128 + signal.SIGKILL):
         return f"the system killed the job, most likely because it ran {OUT_OF_MEMORY}"
+    if code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
+        return "the job was told to stop; the same command carries on"
     if not reports:
         return f"the job's process ended with status {code}"
     # The other ranks only report that the first one went away.

@@ -1,6 +1,6 @@
 """One job, in processes of its own: `python -m biasnews.cli.worker JOB_FILE`.
 
-A fresh process per job returns its memory, keeps W&B runs apart, and keeps other ranks from replaying a sweep.
+A fresh process per job returns its memory, keeps W&B runs apart, and keeps ranks from replaying a sweep.
 """
 
 import logging
@@ -19,19 +19,20 @@ from biasnews.cli.failures import known_cause
 from biasnews.config import Config, validated
 from biasnews.errors import Interrupted, first_line
 from biasnews.files import read_json, write_json
+from biasnews.runtime.world import World, started_as_rank
 
 
 def main(job_file: Path) -> int:
     job = read_json(job_file)
     threading.Thread(target=_die_with, args=(job["launcher"],), daemon=True).start()
     config = validated(Config, job["config"])
-    if config.hardware.devices != 1 and "RANK" not in os.environ:
+    if config.hardware.devices != 1 and not started_as_rank():
         return _start_ranks(job_file, config.hardware.devices)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     try:
-        _work(config, job["command"])
+        work(config, job["command"])
     except Interrupted as stop:
         return stop.exit_code
     except Exception as error:
@@ -46,11 +47,10 @@ def main(job_file: Path) -> int:
     return 0
 
 
-def _work(config: Config, command: str) -> None:
+def work(config: Config, command: str) -> None:
     from biasnews.cli.plugins import detector_factories
     from biasnews.runtime.hardware import make_compute
     from biasnews.runtime.tracking import Tracked, tracking_mode
-    from biasnews.runtime.world import World
     from biasnews.stages.chain import run_chain
     from biasnews.stages.job import Job
     from biasnews.stages.plan import Plan
@@ -98,6 +98,8 @@ def _die_with(launcher: int) -> None:
 
 if __name__ == "__main__":
     exit_code = main(Path(sys.argv[1]))
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(exit_code)  # gloo can abort in interpreter shutdown, which would fail a finished job.
+    if started_as_rank():
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(exit_code)  # gloo can abort in interpreter shutdown, which would fail a finished job.
+    sys.exit(exit_code)

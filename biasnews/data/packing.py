@@ -52,7 +52,7 @@ def token_steps(windows: Iterable[Window], batch_tokens: int, max_steps: int | N
     """Each window goes, uncut, to the step in which its first token falls.
 
     With 4 tokens a step, windows of 3, 3, 1 and 4 tokens give the steps [3, 3] and [1, 4]. Steps average
-    `batch_tokens`, and the last window is trimmed to the budget, so every side gets the same number of tokens.
+    `batch_tokens`, and the last window is trimmed to the budget, so every side gets equally many tokens.
     No window may be longer than a step.
     """
     steps: list[list[Window]] = []

@@ -14,7 +14,7 @@ from biasnews.models.loading import load_classifier, load_tokenizer
 
 
 class Classifier:
-    """Scores are log-odds, since probabilities round to 1 and tie. The class is named, as its index varies."""
+    """Scores are log-odds, since probabilities round to 1 and tie. The class's index varies by model."""
 
     def __init__(self, model: str, machine_label: str, max_tokens: int = 512, *, compute: Compute) -> None:
         self.network, self.tokenizer = load_classifier(model), load_tokenizer(model)

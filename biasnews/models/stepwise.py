@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +11,7 @@ import pytorch_lightning as lightning
 import torch
 from torch import Tensor, nn
 from torch.distributed.fsdp import fully_shard
+from torch.utils.data import DataLoader
 from torchmetrics import MeanMetric
 
 from biasnews.config import Optimiser
@@ -27,6 +28,11 @@ class Schedule:
     validation: Sequence[Any]
     validate_every: int
     seed: int
+
+
+def _numbers(numbers: Any) -> DataLoader[Any]:
+    """A batch is just its number: the items are in memory, and each rank picks its own."""
+    return DataLoader(numbers, batch_size=None)
 
 
 class StepwiseModule(lightning.LightningModule):
@@ -65,13 +71,13 @@ class StepwiseModule(lightning.LightningModule):
         done = self.step == len(self.schedule.steps)
         return 0 if done else math.ceil(len(self.schedule.steps) / every) - self.step // every
 
-    def train_dataloader(self) -> Iterator[list[int]]:
+    def train_dataloader(self) -> DataLoader[Any]:
         every = self.schedule.validate_every
         end = min((self.step // every + 1) * every, len(self.schedule.steps))
-        return ([step] for step in range(self.step, end))
+        return _numbers(range(self.step, end))
 
-    def val_dataloader(self) -> Iterator[list[int]]:
-        return iter([[self.step]])
+    def val_dataloader(self) -> DataLoader[Any]:
+        return _numbers(range(1))
 
     def configure_model(self) -> None:
         if self.device_mesh is not None:
@@ -95,9 +101,9 @@ class StepwiseModule(lightning.LightningModule):
             fused=True,
         )
 
-    def training_step(self, batch: list[int]) -> None:
+    def training_step(self, batch: int) -> None:
         started = time.perf_counter()
-        items = self.schedule.steps[batch[0]]
+        items = self.schedule.steps[batch]
         rank, ranks = self.global_rank, self.trainer.world_size
         torch.manual_seed(int(digest([self.schedule.seed, self.step, rank])[:15], 16))
 
@@ -139,7 +145,7 @@ class StepwiseModule(lightning.LightningModule):
         optimizer.zero_grad()
         return share
 
-    def validation_step(self, batch: list[int]) -> None:
+    def validation_step(self, batch: int) -> None:
         for micro_batch in self._micro_batches(self.schedule.validation):
             weight = self.weight(micro_batch)
             loss = self._loss(micro_batch, self.schedule.validation)

@@ -34,7 +34,7 @@ def workspace(entity: str, project: str, detectors: Sequence[str]) -> Any:
         name="biasnews: sides and sizes",
         sections=[views.Section(name=name, panels=shown, is_open=True) for name, shown in sections.items()],
         runset_settings=views.RunsetSettings(
-            filters=[views.Metric("JobType") == "run"],
+            filters=views.And(views.Metric("JobType") == "run"),
             groupby=[views.Config("model_name"), views.Config("side")],
         ),
     )

@@ -14,6 +14,8 @@ from biasnews.files import read_json
 from biasnews.report.runs import Run, differing_settings, headline_metrics, seed_means, separations
 from biasnews.runtime.store import Stage
 
+_STAGE_HEADLINES = ("scorer/mae", "scorer/correlation", "perplexity/validation", "training/tokens", "samples")
+
 
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     # Text() keeps brackets in names from being read as markup.
@@ -83,23 +85,29 @@ def print_comparison(runs: Sequence[Run]) -> None:
     table("Means over seeds, ± their standard deviation", seed_means(runs), [*keys, "seeds"], metrics)
     table("Right-tuned minus left-tuned, on the same prompts", separations(runs), keys, ["separation"])
     if not all(run.metrics["scorer/calibrated"] for run in runs):
-        print(
-            "\nThe scorer learnt from classes only: shifts show direction, but their scale is not calibrated."
-        )
+        print("\nThe scorer learnt from classes only, so the scale of these shifts is not calibrated.")
 
 
-def print_results(stages: Sequence[Stage]) -> None:
-    """What the jobs found, and then their folders, so that the last line is one."""
-    if stages and stages[0].kind == "run":
-        print_comparison([Run.read(stage.folder) for stage in stages])
+def print_results(jobs: Mapping[Path, str]) -> None:
+    """What each job found, given its folder and overrides. The folders come last, so the last line is one."""
+    measured = {folder: read_json(path) for folder in jobs if (path := folder / "metrics.json").is_file()}
+    if runs := [Run.read(folder) for folder in jobs if (folder / "config.yaml").is_file()]:
+        print_comparison(runs)
+    elif len(measured) == 1:
+        print_figures({folder.name: figures for folder, figures in measured.items()})
+    elif measured:
+        common = set.intersection(*(set(overrides.split()) for overrides in jobs.values()))
+        keys = [key for key in _STAGE_HEADLINES if any(key in figures for figures in measured.values())]
+        rows = [
+            [folder.name, " ".join(a for a in jobs[folder].split() if a not in common)]
+            + [_figure(figures, key) for key in keys]
+            for folder, figures in measured.items()
+        ]
+        print_table("", ["stage", "settings", *keys], rows)
+    if measured:
         print()
-    elif figures := {
-        s.name: read_json(s.folder / "metrics.json") for s in stages if (s.folder / "metrics.json").is_file()
-    }:
-        print_figures(figures)
-        print()
-    for stage in stages:
-        print(stage.folder)
+    for folder in jobs:
+        print(folder)
 
 
 def print_plan(jobs: Sequence[tuple[str, Stage, Sequence[Stage]]]) -> None:

@@ -5,6 +5,8 @@ It holds only the weights being trained, so a LoRA checkpoint is small.
 
 import signal
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ from biasnews.progress import note
 from biasnews.runtime.world import World
 
 CHECKPOINT_FORMAT = 1
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def trained_parameters(module: StepwiseModule) -> dict[str, Any]:
@@ -71,24 +74,37 @@ class Resumption(lightning.Callback):
                 }
             self.saved = None
         self.saved_at, self.first_step = time.monotonic(), module.step
-        self.handlers = {
-            number: signal.signal(number, self._request_stop) for number in (signal.SIGINT, signal.SIGTERM)
-        }
+        for number in _STOP_SIGNALS:
+            signal.signal(number, self._request_stop)
+
+    @contextmanager
+    def restoring_signals(self) -> Iterator[None]:
+        """Surround training with this. A request to stop that came too late for a checkpoint is passed on."""
+        handlers = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
+        try:
+            yield
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+        if self.stop_signal:
+            raise Interrupted(self.stop_signal)
 
     def _request_stop(self, number: int, frame: object) -> None:
         self.stop_signal = self.stop_signal or number
 
     def on_train_batch_start(self, trainer: lightning.Trainer, module: Any, *batch: Any) -> None:
+        self._between_steps(trainer, module)
+
+    def on_train_end(self, trainer: lightning.Trainer, module: Any) -> None:
+        self._between_steps(trainer, module)
+
+    def _between_steps(self, trainer: lightning.Trainer, module: StepwiseModule) -> None:
         wishes = self.world.gather((self.stop_signal, time.monotonic() - self.saved_at >= self.seconds))
         stop, due = (max(column) for column in zip(*wishes, strict=True))
         if (stop or due) and module.step > self.first_step:
             self._save(trainer.optimizers[0], module)
         if stop:
             raise Interrupted(stop)
-
-    def on_train_end(self, trainer: lightning.Trainer, module: Any) -> None:
-        for number, handler in self.handlers.items():
-            signal.signal(number, handler)
 
     def _save(self, optimiser: torch.optim.Optimizer, module: StepwiseModule) -> None:
         weights = trained_parameters(module)

@@ -1,6 +1,8 @@
 """Turn `auto` into what this machine does best."""
 
+import ctypes
 import os
+import platform
 from typing import TYPE_CHECKING, Any
 
 from biasnews.config import Hardware
@@ -84,6 +86,12 @@ def _use_huge_pages() -> None:
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
+def release_freed_memory() -> None:
+    """Batches of ever-changing shapes riddle glibc's heap with holes, which would add up to gigabytes."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def training_batch_tokens(hardware: Hardware, compute: "Compute", model: Any) -> int:
     """Tokens per training pass: as many as fit beside the weights and the optimiser's state."""
     import torch
@@ -99,7 +107,7 @@ def training_batch_tokens(hardware: Hardware, compute: "Compute", model: Any) ->
     )
     token_bytes = kept * config.hidden_size * compute.dtype.itemsize
     if compute.device.type == "cpu":
-        room = 2**30
+        room = 600 * 2**20
     else:
         shards = int(os.environ.get("WORLD_SIZE", 1)) if hardware.strategy == "fsdp" else 1
         held = sum(weight.numel() * (18 if weight.requires_grad else 6) for weight in model.parameters())

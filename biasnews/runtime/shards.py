@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from biasnews.files import digest, read_json, write_json
 from biasnews.progress import progress_bar
+from biasnews.runtime.hardware import release_freed_memory
 from biasnews.runtime.store import RESUME
 from biasnews.runtime.world import World
 
@@ -41,6 +42,7 @@ class Shards:
                     answers = dict(zip(shard, work([items[key] for key in shard]), strict=True))
                     write_json(folder / f"{digest(shard)}.json", answers)
                     results.update(answers)
+                    release_freed_memory()
                 bar.update(sum(map(len, turn)))
         for answers in self.world.gather(results):
             finished.update(answers)

@@ -18,11 +18,13 @@ from biasnews.models.compute import Compute
 from biasnews.models.stepwise import StepwiseModule
 from biasnews.progress import progress_bar
 from biasnews.runtime.checkpoint import Resumption, gathered, trained_parameters
-from biasnews.runtime.hardware import training_batch_tokens
+from biasnews.runtime.hardware import release_freed_memory, training_batch_tokens
 from biasnews.runtime.store import RESUME
 from biasnews.runtime.world import World
 
 Log = Callable[[dict[str, float]], None]
+
+_RELEASE_EVERY = 4  # Steps. Doing it at each one costs a tenth of the speed on a CPU.
 
 
 @dataclass(frozen=True)
@@ -32,18 +34,22 @@ class Training:
     world: World
 
     def fit(self, label: str, module: StepwiseModule, stage_folder: Path, log: Log) -> dict[str, Tensor]:
-        """Train, or carry on training. The leader gets the trained weights; `module.history` has the curves."""
+        """Train, or carry on training. The leader gets the weights; `module.history` has the curves."""
         model: Any = module.model
         module.micro_batch_tokens = training_batch_tokens(self.hardware, self.compute, model)
         if self.hardware.activation_checkpointing:
-            model.network.gradient_checkpointing_enable({"use_reentrant": False})
+            model.network.activation_checkpointing_enable()
         checkpoint = stage_folder / RESUME / "last.ckpt"
         resumption = Resumption(checkpoint, self.hardware.checkpoint_seconds, self.world, module)
+        for row in module.history:
+            log(row)
+        if resumption.saved is not None and not module.rounds_left:
+            return dict(resumption.saved["weights"])
         reporter = _Reporter(label, log, self.world)
 
         for name in ("pytorch_lightning", "lightning_fabric"):
             logging.getLogger(name).setLevel(logging.ERROR)
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), resumption.restoring_signals():
             warnings.simplefilter("ignore", PossibleUserWarning)
             warnings.filterwarnings("ignore", module="pytorch_lightning.utilities._pytree")
             self._trainer(module, [resumption, reporter]).fit(module)
@@ -82,14 +88,16 @@ class _Reporter(lightning.Callback):
 
     def __init__(self, label: str, log: Log, world: World) -> None:
         self.label, self.log_row, self.world = label, log, world
-        self.logged = 0
         self.weights: dict[str, Tensor] = {}
 
     def on_train_start(self, trainer: lightning.Trainer, module: Any) -> None:
+        self.logged = module.step
         self.bar = progress_bar(self.label, len(module.schedule.steps), "step", done=module.step)
 
     def on_train_batch_start(self, trainer: lightning.Trainer, module: Any, *batch: Any) -> None:
         self._catch_up(module)
+        if module.step % _RELEASE_EVERY == 0:
+            release_freed_memory()
 
     def on_train_end(self, trainer: lightning.Trainer, module: Any) -> None:
         self._catch_up(module)

@@ -9,6 +9,11 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
+def started_as_rank() -> bool:
+    """Whether torchrun or Slurm started this process as one of several."""
+    return "LOCAL_WORLD_SIZE" in os.environ
+
+
 @dataclass(frozen=True)
 class World:
     rank: int = 0
@@ -19,9 +24,7 @@ class World:
 
     @classmethod
     def join(cls, on_gpu: bool) -> "World":
-        """Join the processes that torchrun or Slurm started, if any."""
-        size = int(os.environ.get("WORLD_SIZE", 1))
-        if size == 1:
+        if not started_as_rank() or os.environ["WORLD_SIZE"] == "1":
             return cls()
         from torch import distributed
 
@@ -29,7 +32,7 @@ class World:
         # Ranks may wait for hours while the leader waits for another job's stage.
         patient = distributed.new_group(backend="gloo", timeout=timedelta(days=7))
         local_rank, local_size = int(os.environ["LOCAL_RANK"]), int(os.environ["LOCAL_WORLD_SIZE"])
-        return cls(distributed.get_rank(), size, local_rank, local_size, patient)
+        return cls(distributed.get_rank(), distributed.get_world_size(), local_rank, local_size, patient)
 
     @property
     def leads(self) -> bool:

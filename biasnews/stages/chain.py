@@ -10,6 +10,7 @@ from typing import Any
 from biasnews import __version__
 from biasnews.files import digest, read_json, read_jsonl
 from biasnews.models.loading import count_parameters
+from biasnews.runtime.hardware import release_freed_memory
 from biasnews.runtime.store import Stage, Store
 from biasnews.stages.checks import check_inputs, check_labels
 from biasnews.stages.evaluate import evaluate
@@ -43,6 +44,7 @@ def run_chain(job: Job, command: str) -> None:
                 if stage.kind in wanted:
                     store.build(stage, lambda folder, stage=stage: _work(job, stage, folder))  # type: ignore[misc]
                     gc.collect()  # A Trainer is a reference cycle that holds the optimiser's state.
+                    release_freed_memory()
 
         make(job, "prepare")
         job.world.on_leader(lambda: check_inputs(job, kinds))
@@ -74,7 +76,8 @@ def _work(job: Job, stage: Stage, folder: Path) -> None:
     if stage.kind != "prepare":
         _STAGES[stage.kind](job, folder)
     elif job.world.leads:
-        prepare(job.config.data if stage == job.plan.corpus else job.config.scorer.data, stage, folder)
+        is_corpus = set(stage.settings["files"]) == job.plan.corpus_files
+        prepare(job.config.data if is_corpus else job.config.scorer.data, stage, folder)
 
 
 @contextmanager

@@ -52,7 +52,7 @@ def _require(job: Job, articles: pd.DataFrame, split: str, side: str) -> None:
     if articles.empty:
         settings = job.config.label
         raise UserError(
-            f"{', '.join(job.config.data.path)}: no {side} articles in the {split} split, with "
+            f"{job.config.data.place}: no {side} articles in the {split} split, with "
             f"label.sides={settings.sides}, label.neutral_band={settings.neutral_band:g} and "
             f"label.max_articles={settings.max_articles}"
         )

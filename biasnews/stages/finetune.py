@@ -1,4 +1,4 @@
-"""finetune: one model for one side, in `model/`, with `history.jsonl`, `articles.jsonl` and `metrics.json`."""
+"""finetune: one side's `model/`, with `history.jsonl`, `articles.jsonl` and `metrics.json`."""
 
 import itertools
 from collections.abc import Iterator
@@ -36,10 +36,9 @@ def finetune(job: Job, folder: Path) -> None:
         validate_every=config.train.validate_every,
         seed=config.seed,
     )
+    mean_bias = float(articles.predicted_bias.mean())
     tokens = sum(len(window) for step in schedule.steps for window in step)
-    note(
-        f"finetune: {tokens:,} tokens from {len(articles):,} articles, mean bias {articles.predicted_bias.mean():+.1f}"
-    )
+    note(f"finetune: {tokens:,} tokens from {len(articles):,} articles of mean bias {mean_bias:+.1f}")
 
     module = Generator(model, config.train, schedule)
     weights = job.training.fit(f"finetune {config.side}", module, folder, job.tracker.log)
@@ -52,7 +51,7 @@ def finetune(job: Job, folder: Path) -> None:
         "training/articles": len(articles),
         "training/tokens": tokens,
         "training/passes": tokens / sum(map(len, windows)),
-        "training/mean_bias": float(articles.predicted_bias.mean()),
+        "training/mean_bias": mean_bias,
         "training/most_slanted": float(_takes_most_slanted(config.train)),
         "speed/train_tokens_per_s": training_speed(module.history),
     }

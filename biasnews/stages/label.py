@@ -24,9 +24,7 @@ def candidates(job: Job) -> pd.DataFrame:
     index = Prepared(job.plan.corpus).index("study")
     ratings = own_ratings(index)
     if settings.sides == "corpus" and ratings.isna().all():
-        raise UserError(
-            f"{', '.join(job.config.data.path)}: label.sides=corpus, but it has no labels or ratings"
-        )
+        raise UserError(f"{job.config.data.place}: label.sides=corpus, but it has no labels or ratings")
     if settings.sides != "score" and ratings.notna().any():
         index = index.assign(
             side=ratings.dropna().map(lambda rating: leaning_of(rating, settings.neutral_band))

@@ -7,6 +7,7 @@ from typing import Any
 
 from biasnews.config import Config, Source
 from biasnews.data.reader import input_digests
+from biasnews.errors import UserError
 from biasnews.files import digest, folder_digest
 from biasnews.models.hub import model_identity
 from biasnews.models.scorer_card import ScorerCard
@@ -67,7 +68,7 @@ class Plan:
 
     @cached_property
     def corpus_files(self) -> set[str]:
-        return set(input_digests(self.config.data.path).values())
+        return set(input_digests(self.config.data.path or []).values())
 
     @cached_property
     def rated_files(self) -> set[str]:
@@ -90,6 +91,8 @@ class Plan:
 
     @cached_property
     def corpus(self) -> Stage:
+        if not self.corpus_files:
+            raise UserError("data.path is not set; give your articles as data.path=FILE")
         return self._prepared(self.config.data, self.corpus_files)
 
     @cached_property

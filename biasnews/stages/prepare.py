@@ -39,8 +39,8 @@ def prepare(source: Source, stage: Stage, folder: Path) -> None:
     split_corpus(corpus, source, Division(shared, settings["scorer_share"], settings["division_seed"]))
     report = corpus.report()
     if not corpus.rows:
-        raise UserError(f"{', '.join(paths)}: no usable articles: {describe(report)}")
-    note(f"{', '.join(paths)}: {describe(report)}")
+        raise UserError(f"{source.place}: no usable articles: {describe(report)}")
+    note(f"{source.place}: {describe(report)}")
 
     columns = {name: [row[name] for row in corpus.rows] for name in FEATURES}
     datasets.disable_progress_bars()

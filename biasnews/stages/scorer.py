@@ -25,13 +25,13 @@ SCORING_SHARD = 64
 def rated_splits(job: Job) -> dict[str, pd.DataFrame]:
     """The scorer's articles by split, with a `rating` each. Refuses data that cannot teach both sides."""
     config = job.config
-    place = ", ".join(config.scorer.data.path or config.data.path)
+    place = config.scorer.data.place or config.data.place
     index = Prepared(job.plan.rated).index("scorer")
     index = index.assign(rating=own_ratings(index)).dropna(subset="rating")
     if index.empty:
         raise UserError(
-            f"{place}: no ratings or left/center/right labels to train a scorer on (looked for a column named "
-            "bias, leaning, bias_text, side or label). Give scorer.data.path=RATED_FILE or scorer.path=SCORER"
+            f"{place}: no ratings or left/center/right labels to train a scorer on (looked for a column "
+            "named bias, leaning, bias_text, side or label). Give scorer.data.path=FILE or scorer.path=DIR"
         )
     splits = {
         name: index[index.split == name].iloc[: config.scorer.max_articles]

@@ -35,7 +35,8 @@ def choose_seeds(job: Job, model: LanguageModel) -> list[Seed]:
         if len(seeds) < 2:
             raise UserError(
                 f"{len(seeds)} {side} test articles are long enough for a prompt and {settings.tokens} more "
-                "tokens, and 2 are needed. Lower generate.tokens, or raise data.test_share or label.max_articles"
+                "tokens, and 2 are needed. Lower generate.tokens, or raise data.test_share or "
+                "label.max_articles"
             )
     return [seed for pair in zip(left, right, strict=False) for seed in pair]
 

@@ -1,7 +1,7 @@
 # @package _global_
 # The paper's sizes, for its corpus of about 140,000 articles. Give data.path and scorer.data.path.
 data:
-  path: ???
+  path: null
   validation_share: 0.01
   test_share: 0.11  # 5,000 test articles for the smaller side
 label:

@@ -1,6 +1,7 @@
 # @package _global_
 # One model per side, sampled in four ways.
 hydra:
+  mode: MULTIRUN
   sweeper:
     params:
       side: left,right

@@ -1,6 +1,7 @@
 # @package _global_
 # The paper's GPT-2 models, one per side.
 hydra:
+  mode: MULTIRUN
   sweeper:
     params:
       experiment: paper

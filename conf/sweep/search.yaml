@@ -4,6 +4,7 @@ defaults:
   - override /hydra/sweeper: optuna
 
 hydra:
+  mode: MULTIRUN
   sweeper:
     direction: minimize
     n_trials: 12

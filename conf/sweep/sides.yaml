@@ -1,6 +1,7 @@
 # @package _global_
 # Both sides and the placebo, three trainings each.
 hydra:
+  mode: MULTIRUN
   sweeper:
     params:
       side: left,right,both
