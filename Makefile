@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: setup run test test-all test-slurm lint bench constraints
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@
+
+run: $(READY)
+	$(BIN)/biasnews run -m experiment=demo side=left,right
+
+test: $(READY)
+	$(BIN)/pytest
+
+test-all: $(READY)
+	$(BIN)/pytest -m ''
+
+# Needs Debian's slurm-wlm and munge, and root.
+test-slurm: $(READY)
+	tests/slurm/with_one_node.sh $(BIN)/pytest -m slow tests/slurm
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# DATA names a file of real articles; the default is the embedded speeches.
+bench: $(READY)
+	$(BIN)/python experiments/speed/bench.py $(DATA)
+
+# Pins what .venv holds. The local suffix of a CPU or CUDA build of torch is dropped.
+constraints:
+	$(BIN)/pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt

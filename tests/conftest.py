@@ -1,0 +1,66 @@
+import os
+
+import pytest
+import transformers
+from hypothesis import settings
+from support import made_up_rows, run_here, save_tiny, write_lines
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _logged_out_of_wandb(tmp_path_factory):
+    """A developer's login must never receive test runs."""
+    home = tmp_path_factory.mktemp("wandb-home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("WANDB_")]:
+            patch.delenv(name)
+        for name in ("NETRC", "WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
+            patch.setenv(name, str(home / name))
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny_gpt2(tmp_path_factory):
+    return save_tiny(tmp_path_factory.mktemp("models") / "tiny", "gpt2", initializer_range=0.1)
+
+
+@pytest.fixture(scope="session")
+def tiny_roberta(tmp_path_factory):
+    kind, labels = transformers.AutoModelForSequenceClassification, {0: "Fake", 1: "Real"}
+    return save_tiny(
+        tmp_path_factory.mktemp("roberta"), "roberta", kind, id2label=labels, initializer_range=0.1
+    )
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory, tiny_gpt2, tiny_roberta):
+    """Overrides for the whole chain on made-up articles and tiny networks."""
+    folder = tmp_path_factory.mktemp("articles")
+    return [
+        "experiment=smoke",
+        f"data.path={write_lines(folder / 'news.jsonl', made_up_rows(90))}",
+        f"scorer.data.path={write_lines(folder / 'rated.jsonl', made_up_rows(60, start=1000))}",
+        f"scorer.model={tiny_roberta}",
+        "scorer.epochs=6",
+        "scorer.learning_rate=1e-3",
+        "scorer.head_learning_rate=3e-2",
+        f"model.name={tiny_gpt2}",
+        f"detectors.gltr.model={tiny_gpt2}",
+        f"detectors.openai.model={tiny_roberta}",
+        "label.sides=score",
+        "train.max_steps=6",
+        "train.learning_rate=1e-2",
+        "evaluate.perplexity_articles=7",
+        "hardware=cpu",
+        "hardware.precision=fp32",
+        "hardware.sample_batch=3",
+        "tracking=none",
+    ]
+
+
+@pytest.fixture(scope="session")
+def reference(tiny, tmp_path_factory):
+    """The plan of one finished, undisturbed run on one process."""
+    return run_here("run", *tiny, f"output_dir={tmp_path_factory.mktemp('reference')}")

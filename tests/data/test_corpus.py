@@ -1,0 +1,151 @@
+import random
+from collections import Counter, defaultdict
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import made_up_body
+
+from biasnews.config import Source
+from biasnews.data.corpus import Division, clean_corpus, split_corpus
+from biasnews.data.duplicates import fingerprints, resembles
+from biasnews.data.reader import Entry
+from biasnews.data.speeches import speech_passages
+
+_BLANK = dict.fromkeys(["domain", "date", "bias", "leaning", "publication", "group"]) | {"authors": []}
+
+
+def entry(number, body=None, **fields):
+    article = {**_BLANK, "id": str(number), "headline": "", "body": body or made_up_body(number), **fields}
+    return Entry(article, "news.csv", number)
+
+
+def split(entries, by="cluster", seed=0, division=None):
+    corpus = clean_corpus(entries, 5)
+    source = Source(
+        path=None, min_words=5, split_by=by, split_seed=seed, validation_share=0.1, test_share=0.2
+    )
+    split_corpus(corpus, source, division or Division())
+    return corpus
+
+
+def by_id(corpus, field):
+    return {row["id"]: row[field] for row in corpus.rows}
+
+
+def test_boilerplate_goes_and_the_rest_stays():
+    quote = "“We will win,” she said."
+    entries = [entry(n, f"{made_up_body(n)}\n\n{quote}\n\nCopyright {2010 + n} The Daily.") for n in range(6)]
+    assert by_id(clean_corpus(entries, 5), "body") == {
+        str(n): f"{made_up_body(n)}\n\n{quote}" for n in range(6)
+    }
+
+
+def test_boilerplate_goes_from_text_without_line_breaks():
+    bodies = [made_up_body(n).replace("\n\n", " ") for n in range(6)]
+    corpus = clean_corpus([entry(n, f"{body} Follow us on the radio.") for n, body in enumerate(bodies)], 5)
+    assert sorted(by_id(corpus, "body").values()) == sorted(bodies)
+
+
+def test_copies_of_a_wire_story_share_a_cluster_and_keep_their_text():
+    story = made_up_body(0, sentences=30)
+    entries = [entry(n, f"{story}\n\n{made_up_body(n + 50, sentences=4)}") for n in range(7)]
+    corpus = clean_corpus([*entries, entry(7, story[: len(story) * 3 // 4]), entry(8)], 5)
+    assert sorted(Counter(by_id(corpus, "cluster").values()).values()) == [1, 8]
+    assert by_id(corpus, "body")["3"].startswith(story)
+
+
+@pytest.mark.parametrize(
+    ("headline", "fields", "expected"),
+    [
+        ("Vote fails - Breitbart", {"domain": "breitbart.com"}, "Vote fails"),
+        ("Vote fails - The New York Times", {"publication": "New York Times"}, "Vote fails"),
+        ("Tax - and spend | Fox News", {"domain": "foxnews.com"}, "Tax - and spend"),
+        ("Vote fails - Again", {"domain": "breitbart.com"}, "Vote fails - Again"),
+    ],
+)
+def test_only_outlet_suffixes_leave_a_headline(headline, fields, expected):
+    assert clean_corpus([entry(0, headline=headline, **fields)], 5).rows[0]["headline"] == expected
+
+
+def test_a_recurring_suffix_goes_even_without_an_outlet():
+    corpus = clean_corpus([entry(n, headline=f"Vote {n} - Daily Bugle") for n in range(5)], 5)
+    assert by_id(corpus, "headline") == {str(n): f"Vote {n}" for n in range(5)}
+
+
+def test_every_dropped_row_has_a_reason_and_the_labelled_copy_is_kept():
+    entries = [entry(0), entry(1, made_up_body(0), bias=3.0), entry(2, "Subscribe now"), entry(3)]
+    entries[3].article["body"] = ""
+    corpus = clean_corpus(entries, 5)
+    assert by_id(corpus, "bias") == {"1": 3.0}
+    reasons = {row["row"]: row["reason"] for row in corpus.dropped}
+    assert reasons == {0: "exact duplicates", 2: "under 5 words", 3: "without text"}
+
+
+def test_ids_that_collide_are_told_apart():
+    assert len(by_id(clean_corpus([entry(0, id="1"), entry(1, id="1")], 5), "body")) == 2
+
+
+@settings(max_examples=12)
+@given(st.integers(0, 999), st.sampled_from(["cluster", "outlet", "date"]), st.booleans())
+def test_splits_never_leak_and_ignore_row_order(seed, by, divided):
+    rng, entries = random.Random(seed), []
+    for number in range(80):
+        story = rng.randrange(50)
+        body = f"{made_up_body(story, sentences=20)} {made_up_body(number + 100, sentences=4)}"
+        entries.append(
+            entry(number, body, domain=f"o{rng.randrange(12)}", date=f"2019-01-{rng.randint(10, 30)}")
+        )
+        entries[-1].article["headline"] = str(story)
+    division = Division({"news.csv"}, 0.4, seed) if divided else None
+    corpus = split(entries, by, seed, division)
+
+    homes = defaultdict(set)
+    for row in corpus.rows:
+        homes[row["headline"]].add((row["split"], row["reserved"]))
+        if by != "cluster":
+            homes[row["domain" if by == "outlet" else "date"], row["reserved"]].add(row["split"])
+    assert all(len(places) == 1 for places in homes.values())
+    assert len(corpus.rows) + len(corpus.dropped) == len(entries)
+    shuffled = split(rng.sample(entries, len(entries)), by, seed, division)
+    assert list(by_id(shuffled, "split").items()) == list(by_id(corpus, "split").items())
+
+
+def test_a_growing_corpus_keeps_its_splits_and_their_shares():
+    small, large = (by_id(split([entry(n) for n in range(size)]), "split") for size in (300, 900))
+    assert small.items() <= large.items()
+    assert Counter(large.values())["test"] == pytest.approx(180, abs=36)
+
+
+def test_the_newest_articles_are_the_test_split():
+    corpus = split([entry(n, date=f"2019-01-{n + 10}") for n in range(10)] + [entry(10)], "date")
+    assert [by_id(corpus, "split")[str(n)] for n in range(10)] == ["train"] * 7 + [
+        "validation",
+        "test",
+        "test",
+    ]
+    assert corpus.report()["dropped"] == {"without the date to split by": 1}
+
+
+def test_speeches_are_split_whole_and_each_job_trains_and_tests_on_both_parties():
+    entries = [Entry(passage, "speeches", n) for n, passage in enumerate(speech_passages())]
+    rows = split(entries, division=Division({"speeches"}, 0.4, 0)).rows
+    assert len({(r["group"], r["reserved"], r["split"]) for r in rows}) == len({r["group"] for r in rows})
+    assert (
+        len({(r["reserved"], r["split"], r["leaning"]) for r in rows if r["split"] != "validation"})
+        == 2 * 2 * 2
+    )
+
+
+def test_a_known_text_is_recognised_through_restyling():
+    body = made_up_body(1, sentences=20)
+    restyled = "(AP) " + body.upper().replace("\n\n", " ").replace(".", "!")
+    assert list(resembles(fingerprints([restyled, made_up_body(2)]), fingerprints([body]))) == [True, False]
+
+
+def test_the_fingerprint_recipe_is_the_one_that_stored_scorers_hold():
+    assert fingerprints(["The quick brown fox jumps over the lazy dog."])[0, :3].tolist() == [
+        23575567,
+        1431478780,
+        763287004,
+    ]

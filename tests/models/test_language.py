@@ -1,0 +1,123 @@
+"""The fast paths against stock transformers."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from support import BF16, FP32, made_up_body, plain_model, save_tiny, tiny_tokenizer
+
+from biasnews.data.packing import Window, training_windows
+from biasnews.errors import UserError
+from biasnews.models import loss
+from biasnews.models.language import LanguageModel
+from biasnews.models.loading import add_markers, load_causal_model, load_tokenizer
+from biasnews.models.scorer import scorer_tokens
+
+BODIES = [made_up_body(0, sentences=4)[:90], "Short.", made_up_body(1, sentences=14)]
+
+
+def log_probs(network, tokens):
+    return network(torch.tensor(np.array([tokens]), dtype=torch.long)).logits[0].log_softmax(-1)
+
+
+def plain_loss(network, tokens):
+    return -log_probs(network, tokens[:-1])[range(len(tokens) - 1), tokens[1:].tolist()].sum()
+
+
+def test_loss_and_gradients_match_articles_run_alone(any_family, monkeypatch):
+    monkeypatch.setattr(loss, "CHUNK_TOKENS", 37)
+    model, plain = LanguageModel(any_family, 64, FP32).eval(), plain_model(any_family)
+    windows = [w for tokens in model.format.documents(BODIES) for w in training_windows(tokens, 64)]
+    ours, theirs = model(windows), sum(plain_loss(plain, window.tokens) for window in windows)
+    (ours / 7).backward()
+    (theirs / 7).backward()
+    torch.testing.assert_close(ours, theirs)
+    for name, weight in plain.named_parameters():
+        torch.testing.assert_close(model.network.get_parameter(name).grad, weight.grad, atol=2e-4, rtol=1e-3)
+
+
+def test_editing_one_article_leaves_its_neighbour_unchanged(any_family):
+    model = LanguageModel(any_family, 64, FP32).eval()
+    neighbour = np.arange(20, 30)
+    before, after = (model.features([np.full(5, token), neighbour]) for token in (3, 4))
+    assert torch.equal(before[5:], after[5:])
+    assert not torch.equal(before[:5], after[:5])
+
+
+@pytest.mark.parametrize("batch_tokens", [1, 4096])
+def test_perplexity_matches_a_token_by_token_count_at_any_batch_size(tiny_gpt2, batch_tokens):
+    model, plain = (
+        LanguageModel(tiny_gpt2, 16, replace(FP32, batch_tokens=batch_tokens)),
+        plain_model(tiny_gpt2),
+    )
+    expected = []
+    for body in BODIES:
+        tokens = [0, *model.format.tokenizer.encode(body), 0]
+        total = 0.0
+        for target in range(1, len(tokens)):
+            window_end = min(max(16, math.ceil(target / 8) * 8), len(tokens) - 1)
+            total -= log_probs(plain, tokens[max(window_end - 16, 0) : target])[-1, tokens[target]].item()
+        expected.append((total, len(tokens) - 1, len(body.encode())))
+    np.testing.assert_allclose(model.frozen().likelihoods(BODIES), expected, rtol=1e-5)
+
+
+def test_an_unlikely_token_does_not_underflow():
+    hidden, head = torch.tensor([[300.0]]), torch.tensor([[1.0], [0.0]])
+    assert loss.summed_cross_entropy(hidden, head, torch.tensor([1]), torch.float32) == 300
+
+
+def test_bf16_stays_accurate_when_logits_lie_far_from_zero(tiny_gpt2):
+    def shifted(compute):
+        model = LanguageModel(tiny_gpt2, 64, compute)
+        head = model.network.lm_head
+        head.weight = torch.nn.Parameter(head.weight + 30)  # No probability changes.
+        return model.frozen().likelihoods(BODIES)
+
+    np.testing.assert_allclose(shifted(BF16), shifted(FP32), rtol=3e-3)
+
+
+def test_each_end_token_has_a_label_and_nothing_else_is_added(tiny_gpt2):
+    model = LanguageModel(tiny_gpt2, 64, FP32)
+    documents = model.format.documents(BODIES)
+    _, targets = model._counted([w for tokens in documents for w in training_windows(tokens, 64)])
+    assert (targets == model.format.end).sum() == len(BODIES)
+    assert len(targets) == sum(len(model.format.tokenizer.encode(body)) + 1 for body in BODIES)
+
+
+def test_control_tokens_typed_in_an_article_stay_text(tiny_gpt2, tiny_roberta):
+    typed = "A <|endoftext|> b </s> c <|begin_body|> d <pad>"
+    model = LanguageModel(tiny_gpt2, 64, FP32)
+    add_markers(model.network, model.format.tokenizer, ["<|begin_body|>"])
+    (tokens,) = model.format.encode([typed])
+    assert not {model.format.end, len(model.format.tokenizer) - 1} & set(tokens)
+    assert model.format.decode(tokens) == typed
+    (tokens,) = scorer_tokens(load_tokenizer(tiny_roberta), [typed], 64)
+    assert [token for token in tokens if token < 3] == [0, 2]
+
+
+def test_added_markers_leave_plain_text_alone_and_survive_export(any_family, tmp_path):
+    network, tokenizer = load_causal_model(any_family)
+    tokens, tied = np.array(tokenizer.encode(BODIES[0])), network.config.tie_word_embeddings
+    before = plain_loss(network, tokens).item()
+    add_markers(network, tokenizer, ["<|one|>", "<|two|>"])
+    assert plain_loss(network, tokens).item() == pytest.approx(before, rel=2e-3)
+    assert (network.get_output_embeddings().weight is network.get_input_embeddings().weight) == tied
+    network.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    marked = [*tokens, len(tokenizer) - 1]
+    assert torch.equal(log_probs(load_causal_model(str(tmp_path))[0], marked), log_probs(network, marked))
+
+
+def test_a_tokenizer_without_an_end_token_gets_one(tmp_path):
+    folder = save_tiny(tmp_path, "gpt2", tokenizer=tiny_tokenizer(encoder=True, eos_token=None))
+    model = LanguageModel(folder, 64, FP32)
+    (tokens,) = model.format.documents(["Short."])
+    assert tokens[-1] == len(model.format.tokenizer) - 1
+    assert model([Window(tokens)]).isfinite()
+
+
+def test_an_encoder_is_refused_as_a_generator(tiny_roberta):
+    with pytest.raises(UserError, match="both directions"):
+        LanguageModel(tiny_roberta, 64, FP32)

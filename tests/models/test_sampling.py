@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+import torch
+from scipy.stats import chisquare
+from support import FP32, plain_model
+from transformers import TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWarper
+
+from biasnews.config import Decoding
+from biasnews.models.decoding import Prompt, continue_prompts
+from biasnews.models.language import LanguageModel
+from biasnews.models.sampling import next_tokens, sample_random
+
+GREEDY = Decoding(top_p=1, top_k=None, temperature=0)
+NUCLEUS = Decoding(top_p=0.95, top_k=None, temperature=1)
+RAGGED = [[0, 30, 31], [0, *range(40, 60)], [0], [0, *range(100, 109)]]
+
+
+def counts(logits, decoding, draws):
+    tokens = next_tokens(logits.expand(draws, -1), decoding, [np.random.default_rng(0)] * draws)
+    return np.bincount(tokens, minlength=logits.shape[-1])
+
+
+def prompts(token_lists, seed=0):
+    return [Prompt(tokens, sample_random(seed, str(tokens))) for tokens in token_lists]
+
+
+@pytest.mark.parametrize(
+    ("top_p", "top_k", "temperature"),
+    [(0.95, None, 1), (0.3, None, 1), (0.8, 12, 0.7), (1, 5, 1), (1, None, 2)],
+)
+def test_the_distribution_is_that_of_transformers(top_p, top_k, temperature):
+    logits = torch.randn(1, 60, generator=torch.Generator().manual_seed(0))
+    warped = TemperatureLogitsWarper(float(temperature))(None, logits)
+    warped = TopPLogitsWarper(top_p)(None, TopKLogitsWarper(top_k or 60)(None, warped))
+    expected = warped[0].double().softmax(-1).numpy()
+    found = counts(logits, Decoding(top_p=top_p, top_k=top_k, temperature=temperature), 30_000)
+    assert ((found > 0) == (expected > 0)).all()
+    assert chisquare(found[expected > 0], 30_000 * expected[expected > 0]).pvalue > 0.001
+
+
+def test_there_is_no_hidden_top_k_and_ties_do_not_widen_the_nucleus():
+    assert (counts(torch.zeros(1, 128), NUCLEUS, 5000) > 0).sum() == 122  # 0.95 of 128 is 121.6
+
+
+def test_greedy_output_in_a_ragged_batch_is_that_of_each_prompt_alone(any_family):
+    model, plain = LanguageModel(any_family, 64, FP32).frozen(), plain_model(any_family)
+    expected = [
+        plain.generate(
+            torch.tensor([tokens]),
+            do_sample=False,
+            min_new_tokens=12,
+            max_new_tokens=12,
+            attention_mask=torch.ones(1, len(tokens)),
+        )[0, len(tokens) :].tolist()
+        for tokens in RAGGED
+    ]
+    assert continue_prompts(model, prompts(RAGGED), GREEDY, 12, 12) == expected
+
+
+def test_a_sample_follows_its_seed_and_not_its_batch_while_rows_end_at_different_times(any_family):
+    model = LanguageModel(any_family, 64, FP32).frozen()
+    model.head.register_forward_hook(lambda _, __, logits: logits.index_fill(-1, torch.tensor([0]), 4.5))
+    together = continue_prompts(model, prompts(RAGGED), NUCLEUS, 2, 60)
+    assert together == [continue_prompts(model, prompts([tokens]), NUCLEUS, 2, 60)[0] for tokens in RAGGED]
+    assert len(set(map(len, together))) > 2
+    assert together != continue_prompts(model, prompts(RAGGED, seed=1), NUCLEUS, 2, 60)
+
+
+def test_the_end_token_is_held_back_and_then_ends_the_sample(tiny_gpt2):
+    model = LanguageModel(tiny_gpt2, 64, FP32).frozen()
+    model.head.register_forward_hook(lambda _, __, logits: logits.index_fill(-1, torch.tensor([0]), 99))
+    samples = continue_prompts(model, prompts(RAGGED), NUCLEUS, 5, 30)
+    assert [len(sample) for sample in samples] == [5] * 4
+    assert model.format.end not in np.ravel(samples)
+
+
+def test_a_sample_stops_where_the_context_is_full(tiny_gpt2):
+    samples = continue_prompts(LanguageModel(tiny_gpt2, 32, FP32).frozen(), prompts(RAGGED), NUCLEUS, 99, 99)
+    assert [len(prompt) + len(sample) for prompt, sample in zip(RAGGED, samples, strict=True)] == [33] * 4
