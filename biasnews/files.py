@@ -28,7 +28,7 @@ def file_digest(path: Path) -> str:
 @cache
 def _content_digest(path: Path, size: int, modified: int) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def folder_digest(folder: Path) -> str:

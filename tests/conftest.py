@@ -49,6 +49,7 @@ def tiny(tmp_path_factory, tiny_gpt2, tiny_roberta):
         f"model.name={tiny_gpt2}",
         f"detectors.gltr.model={tiny_gpt2}",
         f"detectors.openai.model={tiny_roberta}",
+        "data.test_share=0.35",
         "label.sides=score",
         "train.max_steps=6",
         "train.learning_rate=1e-2",

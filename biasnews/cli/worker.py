@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import traceback
 from contextlib import suppress
 from pathlib import Path
@@ -92,7 +93,9 @@ def _interrupt(number: int, frame: object) -> None:
 def _die_with(launcher: int) -> None:
     """A killed launcher cannot stop its workers, and an orphan would keep its locks and its GPU."""
     with suppress(psutil.NoSuchProcess):
-        psutil.Process(launcher).wait()
+        process = psutil.Process(launcher)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.1)
     os._exit(128 + signal.SIGKILL)
 
 

@@ -14,6 +14,7 @@ from biasnews.files import replacing, write_json, write_jsonl
 Row = dict[str, Any]
 
 _FORMULA = re.compile(r"[=+\-@\t\r]")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _NUMBER = re.compile(r"[+-]?\d*\.?\d+([eE][+-]?\d+)?")
 
 
@@ -76,15 +77,23 @@ def _jsonl_rows(path: Path) -> Iterator[Row]:
     for number, line in enumerate(_stream("text", path, encoding="utf-8-sig"), 1):
         if line["text"].strip():
             try:
-                yield _as_row(json.loads(line["text"]), f"{path}, line {number}")
+                yield _as_row(_parse_json(line["text"]), f"{path}, line {number}")
             except json.JSONDecodeError as error:
                 raise UserError(f"{path}, line {number}: not valid JSON: {error.msg}") from error
 
 
 def _json_rows(path: Path) -> Iterator[Row]:
-    content = json.loads(path.read_bytes())
+    content = _parse_json(path.read_text(encoding="utf-8-sig"))
     items = content if isinstance(content, list) else [content]
     return (_as_row(item, f"{path}, item {number}") for number, item in enumerate(items, 1))
+
+
+def _parse_json(text: str) -> Any:
+    """JSON can escape half an emoji, which no tokenizer or UTF-8 file accepts. It becomes a question mark."""
+    value = json.loads(text)
+    if _SURROGATE_ESCAPE.search(text):
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return value
 
 
 def _as_row(value: Any, place: str) -> Row:

@@ -1,18 +1,13 @@
 """Whitespace and sentences."""
 
-import re
-
 import sentencex
 
 # GPT-2 learnt paragraphs with a blank line between them; any other break would flatter fine-tuning.
 PARAGRAPH_BREAK = "\n\n"
 
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-
 
 def one_line(text: str) -> str:
-    """Single spaces only, and nothing that UTF-8 cannot hold (JSON can carry half an emoji)."""
-    return _LONE_SURROGATE.sub("\ufffd", " ".join(text.split()))
+    return " ".join(text.split())
 
 
 def tidy_paragraphs(text: str) -> str:

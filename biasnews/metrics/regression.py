@@ -22,4 +22,4 @@ def scorer_figures(
 
 
 def _correlation(pairs: Floats) -> float:
-    return float(np.corrcoef(pairs.T)[0, 1]) if np.ptp(pairs, axis=0).all() else 0.0
+    return float(np.asarray(np.corrcoef(pairs.T))[0, 1]) if np.ptp(pairs, axis=0).all() else 0.0

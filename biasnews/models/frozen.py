@@ -41,7 +41,7 @@ def freeze_layers(network: Network, compute: Compute) -> Network:
     for module in list(network.modules()):
         for name, child in module.named_children():
             if type(child) in (Conv1D, nn.Linear):
-                weight = child.get_parameter("weight")
+                weight: Tensor = child.get_parameter("weight")
                 weight = weight.T if isinstance(child, Conv1D) else weight
                 setattr(module, name, FrozenLinear(weight, child._parameters["bias"], compute))
     return network.requires_grad_(False).to(compute.device).eval()

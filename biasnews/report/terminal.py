@@ -112,7 +112,7 @@ def print_results(jobs: Mapping[Path, str]) -> None:
 
 def print_plan(jobs: Sequence[tuple[str, Stage, Sequence[Stage]]]) -> None:
     """For each (name, target, pending stages): what is cached, and what would be made."""
-    rows, claimed = [], set()
+    rows, claimed = [], set[Path]()
     for name, target, pending in jobs:
         fresh = [stage for stage in pending if stage.folder not in claimed]
         shared = [stage for stage in pending if stage.folder in claimed]
@@ -120,6 +120,5 @@ def print_plan(jobs: Sequence[tuple[str, Stage, Sequence[Stage]]]) -> None:
         cached = [stage for stage in target.lineage() if stage.done]
         rows.append([name, *(" ".join(s.kind for s in group) or "-" for group in (cached, fresh, shared))])
     print_table("", ["job", "cached", "to make", "from an earlier job"], rows)
-    print(
-        f"\n{len(jobs)} jobs, {sum(not pending for _, _, pending in jobs)} done; {len(claimed)} stages to make"
-    )
+    done = sum(not pending for _, _, pending in jobs)
+    print(f"\n{len(jobs)} jobs, {done} done; {len(claimed)} stages to make")

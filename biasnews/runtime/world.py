@@ -53,4 +53,4 @@ class World:
     def on_leader(self, work: Callable[[], T]) -> T:
         """Do work once, and give its result to every rank."""
         result: Any = work() if self.leads else None
-        return self.gather(result)[0]  # type: ignore[no-any-return]
+        return self.gather(result)[0]

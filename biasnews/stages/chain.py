@@ -83,7 +83,9 @@ def _work(job: Job, stage: Stage, folder: Path) -> None:
 @contextmanager
 def _tracked(job: Job, target: Stage) -> Iterator[Job]:
     plan = job.plan
-    with job.tracked.run(plan.run.name, "run", _logged_config(job) if job.world.leads else {}) as tracker:
+    # Remaking a pruned stage must not replace the W&B record of a finished run with a partial one.
+    tracked = replace(job.tracked, mode="none") if plan.run.done else job.tracked
+    with tracked.run(plan.run.name, "run", _logged_config(job) if job.world.leads else {}) as tracker:
         yield replace(job, tracker=tracker)
         tracker.lineage(target, made_here=[plan.finetune, plan.generate, plan.run])
 

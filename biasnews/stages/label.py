@@ -46,10 +46,9 @@ def label(job: Job, folder: Path) -> None:
     )
     articles = articles.assign(predicted_bias=scores)
     if "side" not in articles:
-        centre = articles.predicted_bias.median() if settings.sides == "auto" else 0.0
-        articles = articles.assign(
-            side=[leaning_of(score - centre, settings.neutral_band) for score in scores]
-        )
+        if settings.sides == "auto":
+            scores = articles.predicted_bias - articles.groupby("split").predicted_bias.transform("median")
+        articles = articles.assign(side=[leaning_of(score, settings.neutral_band) for score in scores])
 
     if job.world.leads:
         articles.to_parquet(folder / "labels.parquet", index=True)

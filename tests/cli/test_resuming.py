@@ -3,17 +3,30 @@
 import os
 import random
 import resource
+import shutil
 import signal
 import time
 
 import psutil
 import pytest
-from support import cli, finished, leet, printed_folder, results_of, run_here, start_cli
+from support import (
+    cli,
+    finished,
+    leet,
+    made_up_rows,
+    printed_folder,
+    results_of,
+    run_here,
+    start_cli,
+    write_lines,
+)
 
 from biasnews.files import read_json, read_jsonl
 
 # Long enough for a signal to land inside each stage, with dropout so that random state matters.
 LONGER = [
+    "label.max_articles=null",
+    "evaluate.perplexity_articles=48",
     "scorer.epochs=8",
     "scorer.dropout=0.1",
     "train.max_steps=24",
@@ -26,8 +39,14 @@ STAGES = ["corpus", "scorer", "label", "finetune", "control", "generate", "base_
 
 
 @pytest.fixture(scope="module")
-def undisturbed(tiny, tmp_path_factory):
-    return run_here("run", *tiny, *LONGER, f"output_dir={tmp_path_factory.mktemp('undisturbed')}")
+def longer(tiny, tmp_path_factory):
+    news = write_lines(tmp_path_factory.mktemp("longer") / "news.jsonl", made_up_rows(700))
+    return [*tiny, *LONGER, f"data.path={news}"]
+
+
+@pytest.fixture(scope="module")
+def undisturbed(longer, tmp_path_factory):
+    return run_here("run", *longer, f"output_dir={tmp_path_factory.mktemp('undisturbed')}")
 
 
 def stop_when(arguments, ready, number, whole_group=True):
@@ -43,22 +62,28 @@ def stop_when(arguments, ready, number, whole_group=True):
 
 
 def kill_inside(stage, arguments, root, rng):
-    """Kill at a random moment of the stage, and say whether the kill came before the stage was done."""
+    """Kill at a random moment of the stage. If that came too late, undo the stage and aim earlier."""
     unfinished, done = (
         root / "cache" / "unfinished" / stage.name,
         root / stage.folder.parent.name / stage.name,
     )
     # A run's folder is open from the start, but its own work begins after the other stages.
     begun = root / "cache" / stage.inputs[-1].name if stage.kind == "run" else unfinished
-    delay, started = rng.uniform(0, 0.5 * read_json(stage.folder / "stage.json")["seconds"]), []
+    delay = rng.uniform(0, min(0.8 * read_json(stage.folder / "stage.json")["seconds"], 1))
+    for _ in range(5):
+        started = []
 
-    def ready():
-        if not started and (begun.exists() or done.exists()):
-            started.append(time.monotonic())
-        return started and time.monotonic() - started[0] >= min(delay, 0.2 if stage.kind == "run" else delay)
+        def ready(started=started, delay=delay):
+            if not started and (begun.exists() or done.exists()):
+                started.append(time.monotonic())
+            return started and time.monotonic() - started[0] >= delay
 
-    stop_when(arguments, ready, signal.SIGKILL)
-    return not done.exists()
+        stop_when(arguments, ready, signal.SIGKILL)
+        if not done.exists():
+            return
+        shutil.rmtree(done)
+        delay /= 4
+    pytest.fail(f"no kill landed inside {stage.name}")
 
 
 def assert_nothing_lost(run, undisturbed):
@@ -75,19 +100,13 @@ def assert_nothing_lost(run, undisturbed):
         *(pytest.param(STAGES, seed, marks=pytest.mark.slow) for seed in (1, 2, 3)),
     ],
 )
-def test_kills_lose_nothing(tiny, undisturbed, tmp_path, record_property, stages, seed):
+def test_kills_lose_nothing(longer, undisturbed, tmp_path, stages, seed):
     arguments, rng = (
-        ["run", *tiny, *LONGER, "tracking=offline", f"output_dir={tmp_path}"],
+        ["run", *longer, "tracking=offline", f"output_dir={tmp_path}"],
         random.Random(seed),
     )
-    landed = [
-        name
-        for name in stages
-        if not (tmp_path / "cache" / getattr(undisturbed, name).name).exists()
-        and kill_inside(getattr(undisturbed, name), arguments, tmp_path, rng)
-    ]
-    record_property("kills", " ".join(landed))
-    assert len(landed) > len(stages) / 2
+    for name in stages:
+        kill_inside(getattr(undisturbed, name), arguments, tmp_path, rng)
     run = printed_folder(cli(*arguments))
     assert_nothing_lost(run, undisturbed)
     assert sorted(run["state"] for run in leet("runs", tmp_path)["runs"]) == ["finished"] * 2
@@ -95,8 +114,8 @@ def test_kills_lose_nothing(tiny, undisturbed, tmp_path, record_property, stages
     assert [row["step"] for row in logged["rows"]] == list(range(1, 25))
 
 
-def test_each_signal_resumes_training_from_a_checkpoint(tiny, undisturbed, tmp_path):
-    arguments = ["run", *tiny, *LONGER, f"output_dir={tmp_path}"]
+def test_each_signal_resumes_training_from_a_checkpoint(longer, undisturbed, tmp_path):
+    arguments = ["run", *longer, f"output_dir={tmp_path}"]
     run_here("label", *arguments[1:])
     checkpoint = tmp_path / "cache" / "unfinished" / undisturbed.finetune.name / "resume" / "last.ckpt"
 
@@ -111,7 +130,7 @@ def test_each_signal_resumes_training_from_a_checkpoint(tiny, undisturbed, tmp_p
 
 
 def test_a_sharded_run_resumes_on_other_hardware_and_leaves_no_orphan(tiny, tmp_path):
-    settings = [*tiny, "train.max_steps=60", "train.lora_rank=4", "hardware.checkpoint_seconds=0"]
+    settings = [*tiny, "train.max_steps=100", "train.lora_rank=4", "hardware.checkpoint_seconds=0"]
     expected = run_here("finetune", *settings, f"output_dir={tmp_path / 'alone'}").finetune
     arguments = ["finetune", *settings, f"output_dir={tmp_path / 'moved'}"]
     checkpoint = tmp_path / "moved" / "cache" / "unfinished" / expected.name / "resume" / "last.ckpt"

@@ -118,6 +118,13 @@ def test_text_survives_a_round_trip(tmp_path_factory, ending, texts):
     assert read_rows(path) == rows
 
 
+def test_half_an_emoji_does_not_cost_the_article(tmp_path):
+    assert (
+        read(write_lines(tmp_path / "a.jsonl", [{"text": "whole 😀 half \ud83d"}]))[0]["body"]
+        == "whole 😀 half ?"
+    )
+
+
 def test_exported_text_is_no_spreadsheet_formula(tmp_path):
     write_rows(tmp_path / "out.csv", [{"a": "=1+1", "b": "-3.5", "c": -2, "d": "@x"}])
     assert list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))[1] == [

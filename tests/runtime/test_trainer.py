@@ -4,8 +4,8 @@ import signal
 import numpy as np
 import pytest
 import torch
-from torch.optim.optimizer import register_optimizer_step_pre_hook
 from support import FP32, made_up_body, make_plan, plain_model
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from biasnews.data.packing import Window, scoring_windows, token_steps, training_windows
 from biasnews.errors import Interrupted

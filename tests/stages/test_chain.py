@@ -126,6 +126,12 @@ def test_without_a_step_budget_all_of_the_side_is_used(reference, variant):
     assert [metrics[f"training/{key}"] for key in ("articles", "passes", "most_slanted")] == [expected, 2, 0]
 
 
+def test_smoke_settings_work_on_eight_unlabelled_articles(variant, tmp_path):
+    news = write_lines(tmp_path / "news.jsonl", [{"text": row["text"]} for row in made_up_rows(16)[::2]])
+    plan = variant("run", f"data.path={news}", "label.sides=auto", "data.test_share=0.5")
+    assert results_of(plan.run.folder)["samples"] == 4
+
+
 def test_a_corpus_that_teaches_the_scorer_is_divided_first(variant):
     plan = variant("label", "scorer.data.path=null")
     taught = set(Prepared(plan.rated).index("scorer").id)
