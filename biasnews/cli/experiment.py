@@ -17,6 +17,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from biasnews.cli.launcher import Launch, launch_all
 from biasnews.cli.outcomes import Outcome, announce, objective
+from biasnews.cli.plugins import allow_local_plugins
 from biasnews.config import Config, validated
 from biasnews.errors import UserError, first_line
 from biasnews.files import digest, read_json, write_json, write_text
@@ -89,6 +90,7 @@ class _Task:
     refused: list[Outcome] = field(default_factory=list)
 
     def __call__(self, composed: DictConfig) -> float | None:
+        allow_local_plugins()
         context = HydraConfig.get()
         sweeping, choices = context.mode == RunMode.MULTIRUN, context.runtime.choices
         searching = sweeping and choices["hydra/sweeper"] != "basic"
@@ -125,7 +127,7 @@ class _Task:
     def finish(self) -> None:
         launches = list({launch.target.folder: launch for launch in self.launches}.values())
         if launches and self.refused:
-            note(f"{len(self.refused)} jobs cannot start, and the others go on: {self.refused[0].failure}")
+            note(f"skipping {len(self.refused)} of the jobs: {self.refused[0].failure}")
         if self.dry_run and launches:
             print_plan([(job.name, job.target, job.plan.pending(job.target)) for job in launches])
             announce(self.refused)

@@ -123,9 +123,9 @@ class _Launcher:
                 output = stack.enter_context(launch.log_file(".log").open("w", encoding="utf-8"))
             note(f"== {launch.name}" + ("" if output is sys.stderr else f", logging to {output.name}"))
             worker = subprocess.Popen(
-                # -P keeps files in the user's folder from shadowing a library.
-                [sys.executable, "-P", "-m", "biasnews.cli.worker", job_file],
-                env={**os.environ, **self._share_of_machine(launch, slot)},
+                [sys.executable, "-m", "biasnews.cli.worker", job_file],
+                # A safe path keeps files in the user's folder from shadowing a library.
+                env={**os.environ, "PYTHONSAFEPATH": "1", **self._share_of_machine(launch, slot)},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -1,7 +1,9 @@
 """Build what a config names with `_target_`, to pass down to layers that know nothing of Hydra."""
 
 import inspect
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hydra import compose, initialize_config_module
@@ -15,11 +17,15 @@ if TYPE_CHECKING:
     from biasnews.detectors.base import DetectorFactory
 
 
+def allow_local_plugins() -> None:
+    """Let a `_target_` name a file in the current folder. It is searched last, so it shadows nothing."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+
+
 def detector_factories(specs: Mapping[str, Mapping[str, Any]]) -> dict[str, "DetectorFactory"]:
     factories = {}
     for name, spec in specs.items():
-        if "_target_" not in spec:
-            raise UserError(f"detectors.{name}: needs a _target_, the class or function that builds it")
         try:
             factories[name] = instantiate(spec, _partial_=True, _convert_="all")
             inspect.signature(factories[name].func).bind(**factories[name].keywords, compute=None)

@@ -49,13 +49,14 @@ def main(job_file: Path) -> int:
 
 
 def work(config: Config, command: str) -> None:
-    from biasnews.cli.plugins import detector_factories
+    from biasnews.cli.plugins import allow_local_plugins, detector_factories
     from biasnews.runtime.hardware import make_compute
     from biasnews.runtime.tracking import Tracked, tracking_mode
     from biasnews.stages.chain import run_chain
     from biasnews.stages.job import Job
     from biasnews.stages.plan import Plan
 
+    allow_local_plugins()
     plan = Plan(config)
     compute = make_compute(config.hardware, int(os.environ.get("LOCAL_RANK", 0)))
     world = World.join(on_gpu=config.hardware.accelerator == "gpu")

@@ -121,4 +121,4 @@ def print_plan(jobs: Sequence[tuple[str, Stage, Sequence[Stage]]]) -> None:
         rows.append([name, *(" ".join(s.kind for s in group) or "-" for group in (cached, fresh, shared))])
     print_table("", ["job", "cached", "to make", "from an earlier job"], rows)
     done = sum(not pending for _, _, pending in jobs)
-    print(f"\n{len(jobs)} jobs, {done} done; {len(claimed)} stages to make")
+    print(f"\njobs: {len(jobs)}, done: {done}, stages to make: {len(claimed)}")

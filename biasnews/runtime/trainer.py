@@ -12,11 +12,12 @@ from pytorch_lightning.plugins.environments import LightningEnvironment, TorchEl
 from pytorch_lightning.strategies import DDPStrategy, ModelParallelStrategy
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 from torch import Tensor
+from torch.distributed.tensor import DTensor
 
 from biasnews.config import Hardware
 from biasnews.models.compute import Compute
 from biasnews.models.stepwise import StepwiseModule
-from biasnews.progress import progress_bar
+from biasnews.progress import note, progress_bar
 from biasnews.runtime.checkpoint import Resumption, gathered, trained_parameters
 from biasnews.runtime.hardware import release_freed_memory, training_batch_tokens
 from biasnews.runtime.store import RESUME
@@ -91,6 +92,11 @@ class _Reporter(lightning.Callback):
         self.weights: dict[str, Tensor] = {}
 
     def on_train_start(self, trainer: lightning.Trainer, module: Any) -> None:
+        if self.world.size > 1:
+            weights = list(module.model.parameters())
+            held = sum((w.to_local() if isinstance(w, DTensor) else w).numel() for w in weights)
+            share = held / sum(weight.numel() for weight in weights)
+            note(f"{self.label}: {self.world.size} processes, each with {share:.0%} of the weights")
         self.logged = module.step
         self.bar = progress_bar(self.label, len(module.schedule.steps), "step", done=module.step)
 

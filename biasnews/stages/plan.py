@@ -1,5 +1,7 @@
 """Every stage's key and folder for a config, worked out without loading a model."""
 
+import inspect
+import pkgutil
 import re
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +10,7 @@ from typing import Any
 from biasnews.config import Config, Source
 from biasnews.data.reader import input_digests
 from biasnews.errors import UserError
-from biasnews.files import digest, folder_digest
+from biasnews.files import digest, file_digest, folder_digest
 from biasnews.models.hub import model_identity
 from biasnews.models.scorer_card import ScorerCard
 from biasnews.runtime.store import Stage, Store
@@ -143,10 +145,19 @@ class Plan:
 
     @cached_property
     def run(self) -> Stage:
-        detectors = {
-            name: {**spec, "model": model_identity(spec["model"])} if "model" in spec else spec
-            for name, spec in self.config.detectors.items()
-        }
+        detectors = {name: _pinned(name, spec) for name, spec in self.config.detectors.items()}
         inputs = (self.corpus, self.scorer, self.label, self.finetune, self.control, self.generate)
         resamples = self.config.evaluate.resamples
         return self._stage("run", *inputs, self.base_perplexity, detectors=detectors, resamples=resamples)
+
+
+def _pinned(name: str, spec: dict[str, Any]) -> dict[str, Any]:
+    """A detector's settings, with its model's revision and, for a user's own, the content of its file."""
+    pinned = {**spec, "model": model_identity(spec["model"])} if "model" in spec else dict(spec)
+    target = str(spec.get("_target_"))
+    if not target.startswith("biasnews."):
+        try:
+            pinned["source"] = file_digest(Path(inspect.getfile(pkgutil.resolve_name(target))))
+        except (ImportError, AttributeError, ValueError, TypeError) as error:
+            raise UserError(f"detectors.{name}: cannot import its _target_, {target}: {error}") from error
+    return pinned

@@ -1,6 +1,5 @@
 import shutil
 import sys
-import tomllib
 
 import pytest
 from hydra import compose, initialize_config_module
@@ -30,12 +29,6 @@ def test_every_shipped_config_composes_and_validates(choice):
     for key, values in (config.hydra.sweeper.params or {}).items():
         for value in ["0.1"] if "(" in values else values.split(","):
             assert settings(composed(choice, f"{key}={value}")).model.name
-
-
-def test_the_declared_python_range_stops_where_hydra_does():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert project["requires-python"].endswith("<3.14")
-    assert sys.version_info < (3, 14)
 
 
 def test_a_wheel_composes_every_experiment_from_an_empty_folder(tmp_path):

@@ -34,15 +34,15 @@ def test_two_jobs_on_two_ddp_ranks_give_two_runs_like_those_of_one_process(tiny,
     assert sorted(run["name"] for run in leet("runs", tmp_path)["runs"]) == [reference.scorer.name, *names]
 
 
-@pytest.mark.parametrize(
-    "hardware",
-    [
-        "hardware.devices=2 hardware.strategy=fsdp hardware.micro_batch_tokens=70",
-        "hardware.devices=3",
-    ],
-)
-def test_sharding_and_three_ranks_change_nothing(tiny, reference, tmp_path, hardware):
-    result = cli("run", *tiny, *hardware.split(), f"output_dir={tmp_path}")
+@pytest.mark.parametrize(("strategy", "ranks", "held"), [("fsdp", 2, "50%"), ("ddp", 3, "100%")])
+def test_sharding_and_three_ranks_change_nothing(tiny, reference, tmp_path, strategy, ranks, held):
+    hardware = [
+        f"hardware.strategy={strategy}",
+        f"hardware.devices={ranks}",
+        "hardware.micro_batch_tokens=70",
+    ]
+    result = cli("run", *tiny, *hardware, f"output_dir={tmp_path}")
+    assert result.stderr.count(f"{ranks} processes, each with {held} of the weights") == 2
     assert_same_experiment(printed_folder(result), reference)
 
 
@@ -63,6 +63,7 @@ def test_two_torchrun_nodes_change_nothing(tiny, reference, tmp_path):
     ]
     first, second = map(finished, nodes)
     assert_same_experiment(printed_folder(first), reference)
+    assert "2 processes" in first.stderr
     assert second.stdout == ""
 
 

@@ -19,6 +19,8 @@ from support import cli, made_up_rows, write_lines
         ("model=gpt3", "choose from distilgpt2, gpt2,"),
         ("model.name=nobody/nothing", "cannot reach the model 'nobody/nothing'"),
         ("detectors.openai.model=weightless", "cannot load the model 'weightless'"),
+        ("+detectors.mine._target_=nowhere.Mine", "detectors.mine: cannot import"),
+        ("tracking=online", "needs a W&B login"),
         ("scorer.path=.", "not a scorer"),
     ],
 )

@@ -35,7 +35,7 @@ def test_each_job_has_a_folder_and_shared_stages_run_once(sweep):
     assert [name[:-9] for name in names] == ["tiny-left-s0", "tiny-left-s1", "tiny-right-s0", "tiny-right-s1"]
     assert printed_folder(result) == root / "runs" / names[-1]
     assert all(name in planned.stdout for name in names)
-    assert "4 jobs, 0 done; 19 stages to make" in planned.stdout
+    assert "jobs: 4, done: 0, stages to make: 19" in planned.stdout
     logs = "".join(path.read_text() for path in (root / "logs").glob("*.log"))
     assert logs.count(": done in") == 19
     assert "waiting for another job" in logs
@@ -46,7 +46,7 @@ def test_a_second_sweep_does_only_what_is_missing(sweep):
     root, arguments, _, first = sweep
     again = cli(*arguments)
     assert (again.stdout, again.stderr) == (first.stdout, "")
-    assert "4 jobs, 4 done; 0 stages" in cli(*arguments, "--dry-run").stdout
+    assert "jobs: 4, done: 4, stages to make: 0" in cli(*arguments, "--dry-run").stdout
     shutil.rmtree(printed_folder(first))
     assert cli(*arguments).stderr.count(": done in") == 1
     assert len(list((root / "wandb").glob("offline-run-*"))) == 5
@@ -141,6 +141,17 @@ def test_pruning_spares_runs_and_scorers_and_needs_consent(tiny, reference, tmp_
     assert kinds() == {"scorer"}
     assert cli("run", *tiny, f"output_dir={root}").stderr == ""
     assert (root / "runs" / reference.run.name / "model" / "model.safetensors").is_file()
+
+
+def test_a_detector_in_the_users_folder_joins_in_and_an_edit_is_noticed(tiny, reference, tmp_path):
+    shutil.copytree(reference.store.cache, tmp_path / "outputs" / "cache")
+    source = "def build(compute):\n    return lambda texts: [{} for text in texts]\n"
+    arguments = ["run", *tiny, "+detectors.mine._target_=mine.build"]
+    (tmp_path / "mine.py").write_text(source.format("len(text.split())"))
+    run = printed_folder(cli(*arguments, cwd=tmp_path))
+    assert read_json(run / "metrics.json")["eer/mine"] == 0.5  # Length gives nothing away.
+    (tmp_path / "mine.py").write_text(source.format("len(text)"))
+    assert "jobs: 1, done: 0" in cli(*arguments, "--dry-run", cwd=tmp_path).stdout
 
 
 def test_a_search_minimises_validation_perplexity(tiny, reference, tmp_path):

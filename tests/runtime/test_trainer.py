@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from support import FP32, made_up_body, make_plan, plain_model
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from biasnews.data.packing import Window, scoring_windows, token_steps, training_windows
@@ -77,12 +78,18 @@ def test_a_global_batch_gives_the_same_gradient_and_validation_however_it_is_spl
         assert curve(module, "validation/loss") == pytest.approx(curve(one_pass, "validation/loss"), rel=1e-4)
 
 
-def test_the_model_trains_in_train_mode_and_by_default_without_dropout(train):
+def test_the_model_trains_in_train_mode(train):
     modes = []
-    module, _ = train(watch=lambda module, row: modes.append({m.training for m in module.model.modules()}))
+    train(watch=lambda module, row: modes.append({part.training for part in module.model.modules()}))
     assert modes == [{True}] * STEPS
-    assert {m.p for m in module.modules() if isinstance(m, torch.nn.Dropout)} == {0.0}
-    assert curve(train("train.dropout=0.3")[0], "train/loss")[1] != curve(module, "train/loss")[1]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_default_recipe_keeps_attention_on_its_fused_kernel(train):
+    with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+        assert train()[0].step == STEPS
+        with pytest.raises(RuntimeError, match="No available kernel"):
+            train("train.dropout=0.1")
 
 
 @pytest.mark.parametrize("lora", ["null", "4"])
