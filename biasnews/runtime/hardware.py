@@ -31,7 +31,7 @@ def usable_cores() -> int:
 
 def resolve_hardware(hardware: Hardware) -> Hardware:
     """The same settings, with accelerator, devices, jobs and precision decided."""
-    _use_huge_pages()
+    _tune_cpu_memory()
     import torch
 
     gpus = torch.cuda.device_count()
@@ -81,9 +81,13 @@ def make_compute(hardware: Hardware, local_rank: int = 0) -> "Compute":
     )
 
 
-def _use_huge_pages() -> None:
-    """With small pages, the faults on a large tensor can outweigh its arithmetic. Workers inherit this."""
+def _tune_cpu_memory() -> None:
+    """Set before torch first computes. Workers inherit these."""
+    # With small pages, the faults on a large tensor can outweigh its arithmetic.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # oneDNN keeps a kernel for each of 1,024 shapes. Unpadded batches rarely repeat one, and it costs 1.5 GB.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "96")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "96")
 
 
 def release_freed_memory() -> None:
