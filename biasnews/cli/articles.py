@@ -6,15 +6,19 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from biasnews.articles import leaning_of
 from biasnews.config import Layout, Model, validated
 from biasnews.data.columns import Table
 from biasnews.data.tables import Row, check_output, column_names, find_files, write_rows
 from biasnews.errors import UserError
+from biasnews.models.scorer_card import ScorerCard
 from biasnews.progress import note, progress_bar
-from biasnews.runtime.hardware import AUTO, make_compute, resolve_hardware
+from biasnews.runtime.hardware import AUTO, make_compute, release_freed_memory, resolve_hardware
 
 if TYPE_CHECKING:
+    from biasnews.detectors.base import Detector
     from biasnews.models.compute import Compute
 
 _INGESTED = ("id", "headline", "body", "domain", "date", "authors", "bias", "leaning")
@@ -46,57 +50,51 @@ def ingest(options: Namespace) -> None:
 
 
 def score(options: Namespace) -> None:
-    from biasnews.models.scorer_card import ScorerCard
-
     rows, bodies = _read(options)
     if not ScorerCard.read(options.scorer).calibrated:
-        note(
-            "this scorer learnt from classes only: its signs and order hold, but its scale is not calibrated"
-        )
+        note("this scorer learnt from classes only, so the scale of its scores is not calibrated")
+    compute = _compute(options)
     from biasnews.models.scorer import BiasScorer
 
-    scores = _for_each_text("score", BiasScorer(options.scorer, _compute(options)), bodies)
+    scores = _for_each_text("score", BiasScorer(options.scorer, compute), bodies)
     sides = [None if value is None else leaning_of(value) for value in scores]
     _write(options.out, _with_columns(rows, predicted_bias=scores, side=sides))
 
 
 def detect(options: Namespace) -> None:
-    rows, bodies = _read(options)
-    import numpy as np
-
-    from biasnews.cli.grading import machine_labels
+    (rows, bodies), compute = _read(options), _compute(options)
     from biasnews.cli.plugins import shipped_detector
     from biasnews.detectors.base import normalise
-    from biasnews.detectors.fitting import fitted_scores
 
-    detector = shipped_detector(options.detector)(compute=_compute(options))
-    if detector(["Scores or features?"]).ndim == 1:
-        scores = _for_each_text("detect", detector, list(map(normalise, bodies)))
-    elif options.fit:
-        tables = [Table.read(path, dict(options.column)) for path in find_files([options.fit])]
-        examples = [
-            pair for t in tables for pair in zip(map(normalise, t.bodies()), machine_labels(t), strict=True)
-        ]
-        texts, labels = [text for text, _ in examples if text], [label for text, label in examples if text]
-        if len(set(labels)) < 2:
-            raise UserError(f"{options.fit}: needs both human and machine texts to fit on")
-        known = np.array(_for_each_text("fit", detector, texts))
-        scores = _for_each_text(
-            "detect",
-            lambda part: fitted_scores(known, np.array(labels), detector(part)),
-            list(map(normalise, bodies)),
-        )
-    else:
-        raise UserError(
-            f"{options.detector} needs a classifier: give --fit FILE, of other texts with a `label`"
-        )
+    detector = shipped_detector(options.detector)(compute=compute)
+    if detector(["Scores or features?"]).ndim == 2:
+        detector = _with_classifier(detector, options)
+    scores = _for_each_text("detect", detector, list(map(normalise, bodies)))
     _write(options.out, _with_columns(rows, score=scores))
+
+
+def _with_classifier(features: "Detector", options: Namespace) -> "Detector":
+    from biasnews.cli.grading import machine_labels
+    from biasnews.detectors.base import normalise
+    from biasnews.detectors.fitting import fit_classifier
+
+    if not options.fit:
+        raise UserError(f"{options.detector} must be fitted: give --fit FILE, of other texts with a `label`")
+    tables = [Table.read(path, dict(options.column)) for path in find_files([options.fit])]
+    texts = [normalise(body) for table in tables for body in table.bodies()]
+    labels = [label for table in tables for label in machine_labels(table)]
+    labels = [label for label, text in zip(labels, texts, strict=True) if text]
+    if len(set(labels)) < 2:
+        raise UserError(f"{options.fit}: needs both human and machine texts to fit on")
+    classifier = fit_classifier(_for_each_text("fit", features, [text for text in texts if text]), labels)
+    return lambda part: classifier(features(part))
 
 
 def perplexity(options: Namespace) -> None:
     bodies = [body for body in _read(options)[1] if body]
     if not bodies:
         raise UserError(f"{', '.join(options.files)}: no text to measure")
+    compute = _compute(options)
     from biasnews.metrics.accumulators import Perplexity
     from biasnews.models.language import LanguageModel
     from biasnews.report.terminal import print_figures
@@ -105,7 +103,7 @@ def perplexity(options: Namespace) -> None:
     settings = validated(
         Model, {"name": str(exported) if exported.is_dir() else options.model, "context": options.context}
     )
-    model = LanguageModel(settings.name, settings.context, _compute(options)).frozen()
+    model = LanguageModel(settings.name, settings.context, compute).frozen()
     losses, tokens, sizes = zip(*_for_each_text("perplexity", model.likelihoods, bodies), strict=True)
     metric = Perplexity()
     metric.update(losses, tokens, sizes)
@@ -122,30 +120,29 @@ def _read(options: Namespace) -> tuple[list[Row], list[str]]:
     if "out" in options:
         check_output(options.out, files)
     tables = [Table.read(path, layout.columns) for path in files]
-    return [row for table in tables for row in table.rows], [
-        body for table in tables for body in table.bodies()
-    ]
+    rows = [row for table in tables for row in table.rows]
+    return rows, [body for table in tables for body in table.bodies()]
 
 
 def _compute(options: Namespace) -> "Compute":
+    """Call this before importing a model, so that torch starts with the right memory settings."""
     wanted = AUTO.model_copy(update={"accelerator": options.device, "precision": options.precision})
     return make_compute(resolve_hardware(wanted))
 
 
 def _for_each_text(label: str, work: Callable[[Sequence[str]], Any], texts: Sequence[str]) -> list[Any]:
     """A result per text, and None for an empty one. Texts of like length are taken together."""
-    import numpy as np
-
     order = sorted((index for index, text in enumerate(texts) if text), key=lambda index: len(texts[index]))
-    # Long and short chunks alternate, which keeps the estimate of the time remaining steady.
     chunks = [order[start : start + _CHUNK] for start in range(0, len(order), _CHUNK)]
     results: list[Any] = [None] * len(texts)
     with progress_bar(label, len(order), "text") as bar:
+        # In a shuffled order, the time remaining can be told from the chunks so far.
         for number in np.random.default_rng(0).permutation(len(chunks)):
             outputs = np.asarray(work([texts[index] for index in chunks[number]])).tolist()
             for index, output in zip(chunks[number], outputs, strict=True):
                 results[index] = output
             bar.update(len(outputs))
+            release_freed_memory()
     return results
 
 

@@ -1,9 +1,9 @@
 """Turn a detector's features into scores with a logistic regression."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -14,9 +14,10 @@ from biasnews.metrics.intervals import Floats
 FOLDS = 5
 
 
-def fitted_scores(known: Floats, is_machine: NDArray[np.bool_], features: Floats) -> Floats:
+def fit_classifier(features: ArrayLike, is_machine: ArrayLike) -> Callable[[Floats], Floats]:
+    """A function from features to the log-odds of machine."""
     classifier = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-    return np.asarray(classifier.fit(known, is_machine).decision_function(features))
+    return classifier.fit(features, is_machine).decision_function
 
 
 def held_out_scores(features: Floats, is_machine: NDArray[np.bool_], seeds: Sequence[str]) -> Floats:
@@ -29,5 +30,5 @@ def held_out_scores(features: Floats, is_machine: NDArray[np.bool_], seeds: Sequ
     scores = np.empty(len(features))
     for fold in set(fold_of.values()):
         held = folds == fold
-        scores[held] = fitted_scores(features[~held], is_machine[~held], features[held])
+        scores[held] = fit_classifier(features[~held], is_machine[~held])(features[held])
     return scores
