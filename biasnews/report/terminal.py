@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from biasnews.data.speeches import SPEECHES
 from biasnews.files import read_json
 from biasnews.report.runs import Run, differing_settings, headline_metrics, seed_means, separations
 from biasnews.runtime.store import Stage
@@ -84,6 +85,10 @@ def print_comparison(runs: Sequence[Run]) -> None:
         table("Runs, with 95% intervals", rows, [*keys, "hash"], metrics)
     table("Means over seeds, ± their standard deviation", seed_means(runs), [*keys, "seeds"], metrics)
     table("Right-tuned minus left-tuned, on the same prompts", separations(runs), keys, ["separation"])
+    if any(SPEECHES in run.settings["data.path"] for run in runs):
+        print(
+            "\nThe texts are speeches, not news: State of the Union addresses (American Presidency Project)."
+        )
     if not all(run.metrics["scorer/calibrated"] for run in runs):
         print("\nThe scorer learnt from classes only, so the scale of these shifts is not calibrated.")
 
