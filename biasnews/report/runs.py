@@ -95,8 +95,9 @@ def seed_means(runs: Sequence[Run]) -> list[dict[str, Any]]:
         if len(by_seed) > 1:
             row = {**{key: group[0].settings.get(key) for key in keys}, "seeds": len(by_seed)}
             for metric in headline_metrics(group):
-                values = [run.metrics[metric] for run in by_seed.values()]
-                row.update({metric: statistics.mean(values), f"{metric}_sd": statistics.stdev(values)})
+                values = [run.metrics[metric] for run in by_seed.values() if metric in run.metrics]
+                if len(values) == len(by_seed):
+                    row.update({metric: statistics.mean(values), f"{metric}_sd": statistics.stdev(values)})
             rows.append(row)
     return rows
 

@@ -19,15 +19,40 @@ _STAGE_HEADLINES = ("scorer/mae", "scorer/correlation", "perplexity/validation",
 
 
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    # Text() keeps brackets in names from being read as markup.
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
-    for name in header:
-        table.add_column(Text(name), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(str(cell)) for cell in row))
+    """A table too wide for the terminal is printed in parts, with numbered rows."""
     console = Console(width=None if sys.stdout.isatty() else 1000)
-    console.print(Text(f"\n{title}" if title else "", style="bold"), end="\n" if title else "")
-    console.print(table)
+    if title:
+        console.print(Text(f"\n{title}", style="bold"))
+    parts = column_groups(
+        [list(map(str, column)) for column in zip(header, *rows, strict=True)], console.width
+    )
+    for number, columns in enumerate(parts):
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
+        # Text() keeps brackets in names from being read as markup.
+        for column in columns:
+            table.add_column(Text(column[0]), overflow="fold")
+        for row in list(zip(*columns, strict=True))[1:]:
+            table.add_row(*map(Text, row))
+        if number:
+            console.print()
+        console.print(table)
+
+
+def column_groups(columns: list[list[str]], width: int) -> list[list[list[str]]]:
+    """Columns, each starting with its header, in groups that fit the width."""
+
+    def fits(group: list[list[str]]) -> bool:
+        return sum(max(map(len, "\n".join(column).split("\n"))) + 2 for column in group) - 2 <= width
+
+    if fits(columns):
+        return [columns]
+    numbers = ["#", *map(str, range(1, len(columns[0])))]
+    groups = [[numbers, columns[0]]]
+    for column in columns[1:]:
+        if not fits([*groups[-1], column]):
+            groups.append([numbers])
+        groups[-1].append(column)
+    return groups
 
 
 def _number(key: str, value: float) -> str:
@@ -85,6 +110,10 @@ def print_comparison(runs: Sequence[Run]) -> None:
         table("Runs, with 95% intervals", rows, [*keys, "hash"], metrics)
     table("Means over seeds, ± their standard deviation", seed_means(runs), [*keys, "seeds"], metrics)
     table("Right-tuned minus left-tuned, on the same prompts", separations(runs), keys, ["separation"])
+    for run in runs:
+        blank = [round(run.metrics.get(f"blank/{text}", 0)) for text in ("tuned", "untuned")]
+        if any(blank):
+            print(f"{run.folder.name}: {blank[0]} tuned and {blank[1]} untuned samples hold no words")
     if any(SPEECHES in run.settings["data.path"] for run in runs):
         print(
             "\nThe texts are speeches, not news: State of the Union addresses (American Presidency Project)."

@@ -31,7 +31,8 @@ def evaluate(job: Job, folder: Path) -> None:
     plan = job.plan
     samples = read_jsonl(plan.generate.folder / "samples.jsonl")
     likelihoods = held_out_likelihoods(job, folder, tuned=True)
-    scores = {name: _detector_scores(job, name, samples, folder) for name in job.detectors}
+    pairs = _text_pairs(job, samples)
+    scores = {name: _detector_scores(job, name, pairs, folder) for name in job.detectors if len(pairs) > 1}
     if not job.world.leads:
         return
 
@@ -39,6 +40,9 @@ def evaluate(job: Job, folder: Path) -> None:
     metrics = {**_perplexities(job, likelihoods, options), **_bias_shift(job, samples, options)}
     for name, (human, machine) in scores.items():
         metrics.update(_computed(EqualErrorRate(**options), [human, machine], name))
+    for text, stage in (("tuned", plan.generate), ("untuned", plan.control)):
+        rows = read_jsonl(stage.folder / "samples.jsonl")
+        metrics[f"blank/{text}"] = sum(not row["scored_text"].strip() for row in rows)
     scorer_metrics = read_json(plan.scorer.folder / "metrics.json")
     metrics.update({key: value for key, value in scorer_metrics.items() if key.startswith("scorer/")})
     for stage in (plan.finetune, plan.generate):
@@ -48,10 +52,10 @@ def evaluate(job: Job, folder: Path) -> None:
     write_jsonl(
         folder / "detector_scores.jsonl",
         (
-            {"detector": name, "pair": sample["id"], "label": label, "score": float(score)}
+            {"detector": name, "pair": seed, "label": label, "score": float(score)}
             for name, both in scores.items()
             for label, row in zip(("human", "machine"), both, strict=True)
-            for sample, score in zip(samples, row, strict=True)
+            for seed, score in zip(pairs, row, strict=True)
         ),
     )
     _collect(job, folder)
@@ -93,13 +97,22 @@ def _bias_shift(job: Job, samples: list[Row], options: dict[str, Any]) -> dict[s
     return _computed(metric, [sides, seed_scores, *_biases(samples)])
 
 
-def _detector_scores(job: Job, name: str, samples: list[Row], folder: Path) -> Floats:
+def _text_pairs(job: Job, samples: list[Row]) -> dict[str, tuple[str, str]]:
+    """Human and machine text by seed.
+
+    A small model can write nothing but line breaks. Such a pair is cut to two empty texts, and as a tie it
+    would make every detector look worse, so it is left out.
+    """
+    human = {seed.id: seed.human for seed in read_seeds(job)}
+    pairs = {sample["id"]: matched_pair(human[sample["id"]], sample["scored_text"]) for sample in samples}
+    return {seed: pair for seed, pair in pairs.items() if all(pair)}
+
+
+def _detector_scores(job: Job, name: str, pairs: dict[str, tuple[str, str]], folder: Path) -> Floats:
     """[human or machine, seed]"""
-    seeds = read_seeds(job)
-    pairs = [
-        matched_pair(seed.human, sample["scored_text"]) for seed, sample in zip(seeds, samples, strict=True)
-    ]
-    texts = {str(number): text for number, text in enumerate(text for pair in pairs for text in pair)}
+    texts = {
+        str(number): text for number, text in enumerate(text for pair in pairs.values() for text in pair)
+    }
     detector = job.detectors[name](compute=job.compute)
     shards = Shards(job.world, folder)
     outputs = np.array(
@@ -108,8 +121,8 @@ def _detector_scores(job: Job, name: str, samples: list[Row], folder: Path) -> F
     if not np.isfinite(outputs).all():
         raise UserError(f"detectors.{name}: gave a score that is not a finite number")
     if outputs.ndim == 2:
-        is_machine = np.tile([False, True], len(seeds))
-        outputs = held_out_scores(outputs, is_machine, [seed.id for seed in seeds for _ in range(2)])
+        is_machine = np.tile([False, True], len(pairs))
+        outputs = held_out_scores(outputs, is_machine, [seed for seed in pairs for _ in range(2)])
     return outputs.reshape(-1, 2).T
 
 

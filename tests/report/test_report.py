@@ -6,6 +6,7 @@ from support import cli
 from biasnews.files import read_json, read_jsonl, write_json
 from biasnews.report.dashboard import workspace
 from biasnews.report.runs import differing_settings, find_runs, separations
+from biasnews.report.terminal import column_groups
 
 
 def test_every_dashboard_panel_shows_something_that_runs_log(reference):
@@ -21,6 +22,12 @@ def test_every_dashboard_panel_shows_something_that_runs_log(reference):
     folder = reference.run.folder
     assert names <= {*read_json(folder / "metrics.json"), *read_jsonl(folder / "history.jsonl")[-1]}
     assert {"perplexity/test", "bias_shift/net", "eer/gltr", "eer/openai"} <= names
+
+
+def test_a_wide_table_is_split_into_numbered_parts():
+    side, shift, eer = ["side", "left", "right"], ["shift", "-5.00 [-7, -3]", "+1"], ["eer", "0.383", "0.359"]
+    assert column_groups([side, shift, eer], 28) == [[side, shift, eer]]
+    assert column_groups([side, shift, eer], 27) == [[["#", "1", "2"], side, shift], [["#", "1", "2"], eer]]
 
 
 def test_a_dashboard_needs_a_login():

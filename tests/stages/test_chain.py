@@ -109,6 +109,21 @@ def test_sides_share_their_seeds_and_move_apart(reference, variant):
     assert results_of(right.run.folder)["bias/tuned"] > results_of(reference.run.folder)["bias/tuned"] + 3
 
 
+@pytest.mark.parametrize("blank", [3, 8])
+def test_samples_without_words_are_counted_and_are_no_ties_for_a_detector(
+    reference, variant, tmp_path, blank
+):
+    path = tmp_path / "cache" / reference.generate.name / "samples.jsonl"
+    samples = read_jsonl(path)
+    write_lines(path, [{**sample, "scored_text": "\n\n\n"} for sample in samples[:blank]] + samples[blank:])
+    folder = variant("run").run.folder
+    assert results_of(folder)["blank/tuned"] == blank
+    assert ("eer/openai" in results_of(folder)) == (blank < 8)
+    assert {row["pair"] for row in read_jsonl(folder / "detector_scores.jsonl")} == {
+        s["id"] for s in samples[blank:]
+    }
+
+
 def test_the_placebo_learns_from_both_sides(variant):
     plan = variant("run", "side=both", "generate.max_tokens=30")
     assert {row["side"] for row in read_jsonl(plan.finetune.folder / "articles.jsonl")} == {"left", "right"}
