@@ -37,10 +37,10 @@ def main(job_file: Path) -> int:
     except Interrupted as stop:
         return stop.exit_code
     except Exception as error:
-        cause = known_cause(error) or f"{type(error).__name__}: {first_line(error)}"
+        cause = known_cause(error)
         report = {
-            "cause": cause,
-            "expected": known_cause(error) is not None,
+            "cause": cause or f"{type(error).__name__}: {first_line(error)}",
+            "expected": cause is not None,
             "traceback": traceback.format_exc(),
         }
         write_json(job_file.with_name(f"failure-{os.getpid()}.json"), report)
