@@ -1,5 +1,8 @@
 """Typed settings. Defaults and the meaning of each key are in `conf/`."""
 
+import re
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
@@ -23,6 +26,8 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 Paths = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 ColumnRole = Literal["id", "headline", "body", "domain", "date", "authors", "bias", "leaning", "group"]
 Precision = Literal["bf16", "fp32"]
+
+_GROVER_SIZES = {"distilgpt2": "distil", "gpt2": "base", "gpt2-medium": "large", "gpt2-xl": "mega"}
 
 
 class Settings(BaseModel):
@@ -98,6 +103,25 @@ class Label(Settings):
 class Model(Settings):
     name: str
     context: Annotated[int, Field(ge=8)]
+    format: Literal["plain", "fields"]
+
+    @property
+    def fielded(self) -> bool:
+        return self.format == "fields"
+
+    @property
+    def base_label(self) -> str:
+        return model_label(self.name)
+
+    @property
+    def label(self) -> str:
+        size = _GROVER_SIZES.get(self.base_label, self.base_label)
+        return f"grover-{size}" if self.fielded else self.base_label
+
+
+def model_label(name: str) -> str:
+    """The last part of a Hub name or a folder, fit for a file's name."""
+    return re.sub(r"[^\w.-]", "_", Path(name).absolute().name)
 
 
 class Train(Optimiser):
@@ -115,6 +139,16 @@ class Decoding(Settings):
     top_k: Size | None
     temperature: AtLeastZero
 
+    @property
+    def label(self) -> str:
+        if self.temperature == 0:
+            return "greedy"
+        used = {"top-k": self.top_k, "top-p": self.top_p, "temperature": self.temperature}
+        parts = [
+            f"{name} {value:g}" for name, value in used.items() if value and (value != 1 or name == "top-k")
+        ]
+        return ", ".join(parts) or "pure"
+
 
 class Generate(Settings):
     seeds: Annotated[int, Field(ge=4, multiple_of=2)]
@@ -122,6 +156,14 @@ class Generate(Settings):
     max_prompt_tokens: Size
     tokens: Size
     max_tokens: Size | None
+    mode: Literal["continue", "rework"]
+    rework_sentences: Size
+    rework_tokens: Size
+    steering_seeds: Count
+    steering_domains: tuple[str, str] | None
+
+    def scored_part(self, tokens: Sequence[int]) -> Sequence[int]:
+        return tokens if self.mode == "rework" else tokens[: self.tokens]
 
     @model_validator(mode="after")
     def _reaches_scored_length(self) -> Self:
@@ -133,6 +175,38 @@ class Generate(Settings):
 class Evaluate(Settings):
     perplexity_articles: Size
     resamples: Annotated[int, Field(ge=100)]
+    language_model: str
+
+
+class DetectorTraining(Optimiser):
+    epochs: Size
+    batch_pairs: Size
+    head_learning_rate: AboveZero
+    seed: Count
+
+
+class BenchPairs(Settings):
+    train: Size
+    validation: Size
+    test: Size
+
+
+class Bench(Settings):
+    pairs: BenchPairs
+    lengths: Annotated[list[Size], Field(min_length=1)]
+    full_pairs: Count
+    full_tokens: Size
+    unseen: list[str]
+    unseen_pairs: Count
+    reworked_pairs: Count
+    false_alarms: Annotated[Share, Field(gt=0)]
+    seed: Count
+
+    @model_validator(mode="after")
+    def _full_is_longest(self) -> Self:
+        if self.full_tokens < max(self.lengths):
+            raise ValueError("full_tokens is below the longest of lengths")
+        return self
 
 
 class Hardware(Settings):
@@ -169,6 +243,7 @@ class Config(Settings):
     generate: Generate
     evaluate: Evaluate
     detectors: dict[str, dict[str, Any]]
+    bench: Bench
     hardware: Hardware
     tracking: Tracking
 
@@ -182,7 +257,7 @@ class Config(Settings):
 S = TypeVar("S", bound=Settings)
 
 
-def validated(kind: type[S], values: Any) -> S:
+def validated(kind: type[S], values: Any, place: Path | None = None) -> S:
     """Build settings, with each fault named by its override key."""
     try:
         return kind.model_validate(values)
@@ -197,4 +272,4 @@ def validated(kind: type[S], values: Any) -> S:
             elif not isinstance(fault["input"], dict):
                 cause += f", not {fault['input']!r}"
             faults.setdefault(key, f"{key}: {cause}" if key else cause)
-        raise UserError("; ".join(faults.values())) from error
+        raise UserError((f"{place}: " if place else "") + "; ".join(faults.values())) from error

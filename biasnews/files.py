@@ -3,14 +3,18 @@
 import hashlib
 import json
 import os
+import shutil
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import xxhash
+
+from biasnews.errors import UserError
 
 UNFINISHED_SUFFIX = ".writing"
 
@@ -57,6 +61,16 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """Yield a scratch folder, which becomes the new folder `path` only if the block finishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(UNFINISHED_SUFFIX, f".{path.name}.", path.parent) as holder:
+        (scratch := Path(holder) / "new").mkdir()
+        yield scratch
+        scratch.rename(path)
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
@@ -68,6 +82,32 @@ def write_json(path: Path, value: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    """A JSON object whose `format` this release can read."""
+    try:
+        content: dict[str, Any] = read_json(path)
+        is_newer = content["format"] > newest
+    except (ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{path}: damaged, since it is not a JSON object with a format number") from error
+    if is_newer:
+        raise UserError(
+            f"{path}: written by a newer biasnews (format {content['format']}); upgrade to read it"
+        )
+    return content
+
+
+def copy_sharing_weights(source: Path, target: Path) -> None:
+    """Copy a folder. Its large files, which nobody edits in place, are linked."""
+
+    def copy(old: str, new: str) -> None:
+        if old.endswith(".safetensors"):
+            with suppress(OSError):  # Some file systems have no hard links.
+                return os.link(old, new)
+        shutil.copy(old, new)
+
+    shutil.copytree(source, target, copy_function=copy)
 
 
 def write_jsonl(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:

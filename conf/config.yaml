@@ -4,7 +4,7 @@ defaults:
   - scorer: roberta
   - model: gpt2
   - decoding: nucleus
-  - detectors: default
+  - detectors: all
   - hardware: auto
   - tracking: auto
   - _self_
@@ -42,10 +42,30 @@ generate:
   max_prompt_tokens: 96
   tokens: 192  # the length that is scored; the end token is held back until then
   max_tokens: null  # let samples run on to their natural end, up to this length
+  mode: continue  # or rework: keep the source's sentences, and extend or follow each
+  rework_sentences: 4
+  rework_tokens: 48  # at most, per addition
+  steering_seeds: 64  # a GROVER-style model writes these again under a left and a right domain
+  steering_domains: null  # [left, right]; null takes the most slanted of its commonest training domains
 
 evaluate:
   perplexity_articles: 48  # per side
   resamples: 2000
+  language_model: openai-community/gpt2  # the one that the zero-shot detectors share
+
+bench:  # for `biasnews bench-detectors`
+  pairs:  # of human and machine text, one per article, dealt among the sweep's generators
+    train: 500  # detectors learn from these
+    validation: 200  # fusions and thresholds are fitted, and the best detector is chosen
+    test: 520
+  lengths: [50, 200]  # tokens; beside excerpts of 3 or 4 sentences
+  full_pairs: 64  # test samples that run on to their natural end
+  full_tokens: 768
+  unseen: [HuggingFaceTB/SmolLM2-135M]  # untuned generators that no detector learns from
+  unseen_pairs: 100
+  reworked_pairs: 100
+  false_alarms: 0.05  # the rate at which left and right human articles are compared
+  seed: 0
 
 hydra:
   output_subdir: null

@@ -1,9 +1,15 @@
 import os
+import shutil
+import sys
 
 import pytest
 import transformers
 from hypothesis import settings
-from support import made_up_rows, run_here, save_tiny, write_lines
+from support import made_up_rows, run_here, save_tiny, with_outlets, write_lines
+
+from biasnews.cli.main import main
+from biasnews.cli.worker import work
+from biasnews.stages.bench.plan import BENCH_COMMAND, BenchPlan
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -47,7 +53,7 @@ def tiny(tmp_path_factory, tiny_gpt2, tiny_roberta):
         "scorer.learning_rate=1e-3",
         "scorer.head_learning_rate=3e-2",
         f"model.name={tiny_gpt2}",
-        f"detectors.gltr.model={tiny_gpt2}",
+        f"evaluate.language_model={tiny_gpt2}",
         f"detectors.openai.model={tiny_roberta}",
         "data.test_share=0.35",
         "label.sides=score",
@@ -65,3 +71,54 @@ def tiny(tmp_path_factory, tiny_gpt2, tiny_roberta):
 def reference(tiny, tmp_path_factory):
     """The plan of one finished, undisturbed run on one process."""
     return run_here("run", *tiny, f"output_dir={tmp_path_factory.mktemp('reference')}")
+
+
+@pytest.fixture
+def variant(tiny, reference, tmp_path):
+    """Run with other settings, on a copy of the reference's cache."""
+    shutil.copytree(reference.store.cache, tmp_path / "cache")
+    return lambda command, *overrides: run_here(command, *tiny, f"output_dir={tmp_path}", *overrides)
+
+
+@pytest.fixture(scope="session")
+def bench_settings(tiny, tiny_gpt2, tiny_roberta, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bench")
+    return [
+        *tiny,
+        f"data.path={write_lines(folder / 'news.jsonl', with_outlets(made_up_rows(260)))}",
+        f"output_dir={folder}",
+        "data.validation_share=0.2",
+        "detectors=all",
+        f"detectors.binoculars.observer={tiny_gpt2}",
+        f"detectors.roberta.model={tiny_roberta}",
+        "detectors.roberta.training.learning_rate=1e-2",
+        "detectors.grover.training.learning_rate=1e-2",
+        "bench.pairs={train:60,validation:30,test:40}",
+        "bench.lengths=[12,20]",
+        f"bench.unseen=[{tiny_gpt2}]",
+        "bench.full_pairs=6",
+    ]
+
+
+@pytest.fixture(scope="session")
+def bench(bench_settings):
+    """The plan of a finished bench over both sides and both formats."""
+    jobs = [
+        (f"side={side}", f"model.format={kind}") for side in ("left", "right") for kind in ("plain", "fields")
+    ]
+    plan = BenchPlan([run_here("finetune", *bench_settings, *job).config for job in jobs])
+    work(plan.configs, BENCH_COMMAND)
+    return plan
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """A command in this process and an empty folder. Returns what it printed."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["biasnews", *map(str, arguments)])
+        main()
+        return capsys.readouterr().out
+
+    monkeypatch.chdir(tmp_path)
+    return run

@@ -47,6 +47,11 @@ def made_up_rows(count, start=0):
     return rows
 
 
+def with_outlets(rows):
+    """Two outlets, each of one side."""
+    return [{**row, "url": "l.org" if row["bias"] < 0 else "r.org", "title": "Plan"} for row in rows]
+
+
 def write_lines(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return path
@@ -96,7 +101,7 @@ def make_plan(*overrides):
 def run_here(command, *overrides):
     """The chain in this process, which spares a test the imports."""
     plan = make_plan(*overrides)
-    work(plan.config, command)
+    work(plan.configs, command)
     return plan
 
 

@@ -24,6 +24,7 @@ from biasnews.files import digest, read_json, write_json, write_text
 from biasnews.progress import note
 from biasnews.report.terminal import print_plan
 from biasnews.runtime.hardware import resolve_hardware
+from biasnews.stages.bench.plan import BENCH_COMMAND, BenchPlan
 from biasnews.stages.plan import Plan
 
 _LEAVE_RESULTS_ALONE = ("hardware", "tracking", "hydra", "output_dir")
@@ -97,6 +98,10 @@ class _Task:
         remote = sweeping and choices["hydra/launcher"] != "basic"
         if searching and (self.dry_run or self.command not in ("finetune", "run")):
             raise SystemExit("error: a search needs `biasnews finetune` or `biasnews run`, without --dry-run")
+        if remote and self.command == BENCH_COMMAND:
+            raise SystemExit(
+                f"error: send `biasnews finetune` to the cluster, then run {BENCH_COMMAND} on one node"
+            )
         if remote:
             _join_slurm_tasks()
 
@@ -117,7 +122,7 @@ class _Task:
                 values["tracking"]["group"] = self.group
             config = validated(Config, values)
             plan = Plan(config.model_copy(update={"hardware": resolve_hardware(config.hardware)}))
-            return Launch.of(plan, self.command, overrides)
+            return Launch.of(plan, "finetune" if self.command == BENCH_COMMAND else self.command, overrides)
         except (UserError, OmegaConfBaseException) as error:
             if sweeping:
                 path = Path(composed.output_dir).expanduser() / "logs" / f"refused-{digest(overrides)[:8]}"
@@ -128,11 +133,17 @@ class _Task:
         launches = list({launch.target.folder: launch for launch in self.launches}.values())
         if launches and self.refused:
             note(f"skipping {len(self.refused)} of the jobs: {self.refused[0].failure}")
+        bench = []
+        if self.command == BENCH_COMMAND and launches:
+            bench = [Launch.of(BenchPlan([job.plan.config for job in self.launches]), BENCH_COMMAND, "")]
         if self.dry_run and launches:
-            print_plan([(job.name, job.target, job.plan.pending(job.target)) for job in launches])
+            print_plan([(job.name, job.target, job.plan.pending(job.target)) for job in launches + bench])
             announce(self.refused)
         elif launches or self.refused:
-            announce(launch_all(launches) + self.refused)
+            outcomes = ([] if bench and bench[0].target.done else launch_all(launches)) + self.refused
+            if bench and not any(outcome.failure for outcome in outcomes):
+                outcomes = launch_all(bench)
+            announce(outcomes)
         elif SweepFolder.path is not None:
             announce([Outcome(**read_json(path)) for path in sorted(SweepFolder.path.glob("outcome-*.json"))])
 

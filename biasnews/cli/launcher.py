@@ -113,8 +113,8 @@ class _Launcher:
             self.slots.put(slot)
 
     def _run_worker(self, launch: Launch, slot: int, job_file: Path) -> int:
-        config = launch.plan.config
-        write_json(job_file, {"config": config.plain(), "command": launch.command, "launcher": os.getpid()})
+        configs = [config.plain() for config in launch.plan.configs]
+        write_json(job_file, {"configs": configs, "command": launch.command, "launcher": os.getpid()})
         launch.log_file(".traceback.txt").unlink(missing_ok=True)
         with ExitStack() as stack:
             output = sys.stderr

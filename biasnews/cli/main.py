@@ -18,6 +18,7 @@ EXPERIMENT_COMMANDS = {
     "label": "score the corpus and assign sides",
     "finetune": "tune a generator on one side",
     "generate": "continue held-out seeds with the tuned and untuned model",
+    "bench-detectors": "train, fuse and grade detectors on all the generators of a sweep",
 }
 
 
@@ -72,38 +73,61 @@ def _column(text: str) -> tuple[str, str | None]:
 def _add_file_commands(commands: Any) -> None:
     ingest = _command(commands, "ingest", "articles.ingest", "convert files into clean articles")
     score = _command(commands, "score", "articles.score", "add a bias score and a side to every row")
-    detect = _command(commands, "detect", "articles.detect", "add a machine-text score to every row")
+    detect = _command(commands, "detect", "detect.detect", "add a machine-text score to every row")
     perplexity = _command(
         commands, "perplexity", "articles.perplexity", "measure a model's perplexity on files"
     )
+    complete = _command(
+        commands, "complete", "articles.complete", "have a GROVER-style model write one field"
+    )
     eer = _command(commands, "eer", "grading.eer", "grade a detector from columns `label` and `score`")
 
-    for command in (ingest, score, detect, perplexity, eer):
+    for command in (ingest, score, detect, perplexity, complete, eer):
         command.add_argument("files", nargs="+", metavar="FILE", help="CSV, JSON, JSON Lines or Parquet")
         column_help = "which column holds what, such as body=story; an empty NAME ignores the role"
         command.add_argument(
             "--column", action="append", default=[], type=_column, metavar="ROLE=NAME", help=column_help
         )
-    for command in (ingest, score, detect):
+    for command in (ingest, score, detect, complete):
         command.add_argument("-o", "--out", type=Path, required=True, help=".jsonl, .csv or .parquet")
-    for command in (score, detect, perplexity):
+    for command in (score, detect, perplexity, complete):
         command.add_argument("--device", choices=["auto", "cpu", "gpu"], default="auto")
         command.add_argument("--precision", choices=["auto", "bf16", "fp32"], default="auto")
     for command in (perplexity, eer):
         command.add_argument("--json", action="store_true", help="print JSON instead of a table")
 
-    ingest.add_argument("--class-indices", type=_words, metavar="NAMES", help="such as left,center,right")
-    ingest.add_argument("--date-order", choices=["month-first", "day-first"])
+    for command in (ingest, complete):
+        command.add_argument(
+            "--class-indices", type=_words, metavar="NAMES", help="such as left,center,right"
+        )
+        command.add_argument("--date-order", choices=["month-first", "day-first"])
+    for command in (perplexity, complete):
+        command.add_argument("--model", required=True, metavar="NAME", help="a Hub name, folder or run")
+
     ingest.add_argument("--min-words", type=int, default=1, help="drop shorter articles")
     ingest.add_argument("--raw", action="store_true", help="keep every row, boilerplate and duplicates too")
     ingest.add_argument("--dropped", type=Path, metavar="FILE", help="list the dropped rows, with reasons")
     score.add_argument(
         "--scorer", type=Path, required=True, metavar="DIR", help="from `biasnews train-scorer`"
     )
-    detect.add_argument("--detector", required=True, metavar="NAME", help="such as openai or gltr")
-    detect.add_argument("--fit", metavar="FILE", help="texts with a `label` (human, machine) to fit gltr on")
-    perplexity.add_argument("--model", required=True, metavar="NAME", help="a Hub name, folder or run")
+    _add_detect_options(detect)
+    complete.add_argument("--field", required=True, choices=["domain", "date", "authors", "headline", "body"])
+    complete.add_argument("--max-tokens", type=int, help="default: 48, or a full context for the body")
+    complete.add_argument("--top-p", type=float, default=0.95)
+    complete.add_argument("--seed", type=int, default=0)
     perplexity.add_argument("--context", type=int, default=1024, help="tokens per window (default: 1024)")
+
+
+def _add_detect_options(detect: argparse.ArgumentParser) -> None:
+    add = detect.add_argument
+    names = "openai, gltr, fast-detectgpt and so on; a saved detector's folder; or your own module.Class"
+    add("--detector", required=True, metavar="NAME", help=names)
+    add("--machine-label", metavar="CLASS", help="NAME is a Hub classifier, and this class means machine")
+    add("--fit", metavar="FILE", help="texts with a `label` (human, machine), to fit gltr, a+b or fusion on")
+    add("--calibrate", action="append", default=[], metavar="FILE", help="human articles; adds a verdict")
+    add("--false-alarms", type=float, metavar="RATE", help="with --calibrate (default: 0.01)")
+    add("--save", type=Path, metavar="DIR", help="keep the fitted and calibrated detector")
+    add("--page", type=Path, metavar="FILE.html", help="also show each token, coloured by its rank")
 
 
 def _words(text: str) -> Sequence[str]:

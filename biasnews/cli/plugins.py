@@ -27,17 +27,19 @@ def detector_factories(specs: Mapping[str, Mapping[str, Any]]) -> dict[str, "Det
     factories = {}
     for name, spec in specs.items():
         try:
-            factories[name] = instantiate(spec, _partial_=True, _convert_="all")
+            factories[name] = instantiate(
+                {key: value for key, value in spec.items() if key != "learns"},
+                _partial_=True,
+                _convert_="all",
+            )
             inspect.signature(factories[name].func).bind(**factories[name].keywords, compute=None)
         except (InstantiationException, TypeError) as error:
             raise UserError(f"detectors.{name}: {first_line(error)}") from error
     return factories
 
 
-def shipped_detector(name: str) -> "DetectorFactory":
-    """A detector by its name in `conf/detectors/`."""
+def shipped_detectors() -> dict[str, dict[str, Any]]:
+    """The settings in `conf/detectors/`, by name."""
     with initialize_config_module("biasnews.conf", version_base="1.3"):
         specs: Any = OmegaConf.to_container(compose("config").detectors, resolve=True)
-    if name not in specs:
-        raise UserError(f"unknown detector {name!r}; choose from {', '.join(specs)}")
-    return detector_factories({name: specs[name]})[name]
+    return specs

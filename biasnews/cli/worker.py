@@ -26,14 +26,14 @@ from biasnews.runtime.world import World, started_as_rank
 def main(job_file: Path) -> int:
     job = read_json(job_file)
     threading.Thread(target=_die_with, args=(job["launcher"],), daemon=True).start()
-    config = validated(Config, job["config"])
-    if config.hardware.devices != 1 and not started_as_rank():
-        return _start_ranks(job_file, config.hardware.devices)
+    configs = [validated(Config, values) for values in job["configs"]]
+    if configs[0].hardware.devices != 1 and not started_as_rank():
+        return _start_ranks(job_file, configs[0].hardware.devices)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     try:
-        work(config, job["command"])
+        work(configs, job["command"])
     except Interrupted as stop:
         return stop.exit_code
     except Exception as error:
@@ -48,16 +48,18 @@ def main(job_file: Path) -> int:
     return 0
 
 
-def work(config: Config, command: str) -> None:
+def work(configs: list[Config], command: str) -> None:
     from biasnews.cli.plugins import allow_local_plugins, detector_factories
     from biasnews.runtime.hardware import make_compute
     from biasnews.runtime.tracking import Tracked, tracking_mode
+    from biasnews.stages.bench.plan import BENCH_COMMAND, BenchPlan
     from biasnews.stages.chain import run_chain
     from biasnews.stages.job import Job
     from biasnews.stages.plan import Plan
 
     allow_local_plugins()
-    plan = Plan(config)
+    plan = BenchPlan(configs) if command == BENCH_COMMAND else Plan(configs[0])
+    config = plan.config
     compute = make_compute(config.hardware, int(os.environ.get("LOCAL_RANK", 0)))
     world = World.join(on_gpu=config.hardware.accelerator == "gpu")
     tracked = Tracked(

@@ -30,7 +30,7 @@ def training_windows(tokens: Tokens, size: int) -> list[Window]:
     return [Window(tokens[start : start + size + 1]) for start in range(0, len(tokens) - 1, size)]
 
 
-def scoring_windows(tokens: Tokens, size: int) -> list[Window]:
+def scoring_windows(document: Window, size: int) -> list[Window]:
     """Full windows that overlap by half, with each token counted once.
 
     For tokens 0..7 and a size of 4:
@@ -39,9 +39,10 @@ def scoring_windows(tokens: Tokens, size: int) -> list[Window]:
         reads 2 3 4 5   counts 5 6
         reads 3 4 5 6   counts 7          (moved back, to stay full)
     """
-    windows, counted, total = [], 0, len(tokens) - 1
+    windows: list[Window] = []
+    tokens, counted, total = document.tokens, document.skip, len(document)
     while counted < total:
-        end = min(counted + size // 2 if counted else size, total)
+        end = min(counted + size // 2 if windows else size, total)
         start = max(end - size, 0)
         windows.append(Window(tokens[start : end + 1], skip=counted - start))
         counted = end
@@ -66,6 +67,14 @@ def token_steps(windows: Iterable[Window], batch_tokens: int, max_steps: int | N
         steps[-1].append(window)
         used += len(window)
     return steps
+
+
+def epoch_batches(count: int, size: int, epochs: int, seed: int) -> list[NDArray[np.intp]]:
+    """Shuffled passes over `count` items, in batches of about `size` indices."""
+    random = np.random.default_rng(seed)
+    return [
+        b for _ in range(epochs) for b in np.array_split(random.permutation(count), max(count // size, 1))
+    ]
 
 
 def length_batches(lengths: Sequence[int], max_tokens: int, padded: bool) -> Iterator[list[int]]:

@@ -1,34 +1,46 @@
-"""The detector interface, and the fair footing that human and machine texts are put on."""
+"""The detector interface."""
 
-import unicodedata
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
-import regex
+from torch import Tensor
 
 from biasnews.metrics.intervals import Floats
 from biasnews.models.compute import Compute
+from biasnews.models.stepwise import StepwiseModule
 
 Detector = Callable[[Sequence[str]], Floats]
 """Texts in; out come scores [texts], higher for machine, or features [texts, n] to fit a classifier on."""
 
+Pair = tuple[str, str]
+"""A human and a machine text from one seed article."""
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a `Learner` is given."""
+
+    pairs: Sequence[Pair]
+    train: Callable[[StepwiseModule], Mapping[str, Tensor]]
+    """Trains a module on the job's hardware. Only the process that `leads` gets the weights."""
+    leads: bool = True
+    field_models: Sequence[Path] = ()
+    """The sweep's GROVER-style generators."""
+
+
+class Learner(ABC):
+    """A detector that must first learn from texts."""
+
+    @abstractmethod
+    def learn(self, lesson: Lesson, folder: Path) -> None:
+        """Write what was learnt into the folder, as files that run no code when they are read."""
+
+    @abstractmethod
+    def load(self, folder: Path) -> Detector: ...
+
 
 class DetectorFactory(Protocol):
-    def __call__(self, *, compute: Compute) -> Detector: ...
-
-
-_PLAIN_PUNCTUATION = str.maketrans("“”„‘’‚–—", "\"\"\"'''--")
-_INVISIBLE = regex.compile(r"\p{Cf}")
-
-
-def normalise(text: str) -> str:
-    """Remove what tells of the typesetting, not the writer: line breaks, curly quotes, invisible marks."""
-    visible = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
-    return " ".join(visible.translate(_PLAIN_PUNCTUATION).split())
-
-
-def matched_pair(human: str, machine: str) -> tuple[str, str]:
-    """Both texts normalised and cut to the same number of words, so that length gives nothing away."""
-    human_words, machine_words = normalise(human).split(), normalise(machine).split()
-    length = min(len(human_words), len(machine_words))
-    return " ".join(human_words[:length]), " ".join(machine_words[:length])
+    def __call__(self, *, compute: Compute) -> Detector | Learner: ...

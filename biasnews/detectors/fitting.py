@@ -1,27 +1,38 @@
-"""Turn a detector's features into scores with a logistic regression."""
+"""Turn features, or several detectors' outputs, into one score with a logistic regression."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from biasnews.config import Settings
 from biasnews.files import digest
 from biasnews.metrics.intervals import Floats
 
 FOLDS = 5
 
 
-def fit_classifier(features: ArrayLike, is_machine: ArrayLike) -> Callable[[Floats], Floats]:
-    """A function from features to the log-odds of machine."""
-    classifier = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-    return classifier.fit(features, is_machine).decision_function
+class Head(Settings):
+    """From features to the log-odds of machine."""
+
+    weights: list[float]
+    intercept: float
+
+    @classmethod
+    def fit(cls, features: Floats, is_machine: ArrayLike) -> "Head":
+        scaler = StandardScaler()
+        fitted = LogisticRegression(max_iter=1000).fit(scaler.fit_transform(features), is_machine)
+        weights = fitted.coef_[0] / scaler.scale_
+        return cls(weights=weights.tolist(), intercept=fitted.intercept_[0] - weights @ scaler.mean_)
+
+    def __call__(self, features: Floats) -> Floats:
+        return features.reshape(len(features), -1) @ np.array(self.weights) + self.intercept
 
 
 def held_out_scores(features: Floats, is_machine: NDArray[np.bool_], seeds: Sequence[str]) -> Floats:
-    """Score each text with a classifier that saw neither it nor any other text from its seed article.
+    """Score each text with a head that saw neither it nor any other text from its seed article.
 
     Folds follow from the seeds' names alone, so runs that share seeds share folds.
     """
@@ -30,5 +41,5 @@ def held_out_scores(features: Floats, is_machine: NDArray[np.bool_], seeds: Sequ
     scores = np.empty(len(features))
     for fold in set(fold_of.values()):
         held = folds == fold
-        scores[held] = fit_classifier(features[~held], is_machine[~held])(features[held])
+        scores[held] = Head.fit(features[~held], is_machine[~held])(features[held])
     return scores

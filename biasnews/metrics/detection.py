@@ -9,6 +9,7 @@ from biasnews.metrics.intervals import RESAMPLES, Estimate, Floats, percentile_i
 
 Ranks = NDArray[np.intp]
 _FIGURES = ("eer", "auroc", "detected_at_1", "detected_at_5")
+_BLOCK = 2**16  # Scores that are resampled at once.
 
 
 def detection_figures(
@@ -21,9 +22,9 @@ def detection_figures(
     human, machine = np.asarray(human, np.float64), np.asarray(machine, np.float64)
     levels, ranks = np.unique(-np.concatenate([human, machine]), return_inverse=True)
     human_ranks, machine_ranks = ranks[: len(human)], ranks[len(human) :]
-    values = _figures(human_ranks, machine_ranks, len(levels))
+    (values,) = _figures(human_ranks[None], machine_ranks[None], len(levels))
     draws = _resample(human_ranks, machine_ranks, paired, resamples)
-    replicates = np.array([_figures(*draw, len(levels)) for draw in draws])
+    replicates = np.concatenate([_figures(*draw, len(levels)) for draw in draws])
     figures = dict(zip(_FIGURES, map(percentile_interval, values, replicates.T), strict=True))
 
     # A bootstrap of a flawless sample sees no doubt. No errors in n trials still allows this rate.
@@ -39,19 +40,31 @@ def _resample(human: Ranks, machine: Ranks, paired: bool, resamples: int) -> Ite
         human, machine = human[order], machine[order]
     else:
         human, machine = np.sort(human), np.sort(machine)
-    for _ in range(resamples):
-        drawn = random.integers(len(human), size=len(human))
-        yield human[drawn], machine[drawn if paired else random.integers(len(machine), size=len(machine))]
+    block = max(_BLOCK // (len(human) + len(machine)), 1)
+    for done in range(0, resamples, block):
+        count = min(block, resamples - done)
+        drawn = random.integers(len(human), size=(count, len(human)))
+        yield (
+            human[drawn],
+            machine[drawn if paired else random.integers(len(machine), size=(count, len(machine)))],
+        )
 
 
-def _figures(human: Ranks, machine: Ranks, levels: int) -> list[float]:
+def _figures(human: Ranks, machine: Ranks, levels: int) -> Floats:
+    """[samples, texts] -> [samples, figures]"""
     false_alarms, detected = _flagged(human, levels), _flagged(machine, levels)
+    rows = np.arange(len(human))
     # False alarms minus misses rises from -1 to 1 along the ROC curve, and the EER is where it crosses 0.
-    eer = np.interp(0.0, false_alarms + detected - 1, false_alarms)
-    at_rates = detected[np.searchsorted(false_alarms, [0.01, 0.05], side="right") - 1]
-    return [float(eer), float(np.trapezoid(detected, false_alarms)), *at_rates]
+    balance = false_alarms + detected - 1
+    after = (balance >= 0).argmax(axis=1)
+    weight = balance[rows, after] / (balance[rows, after] - balance[rows, after - 1])
+    eer = weight * false_alarms[rows, after - 1] + (1 - weight) * false_alarms[rows, after]
+    at_rates = [detected[rows, (false_alarms <= rate).sum(axis=1) - 1] for rate in (0.01, 0.05)]
+    return np.column_stack([eer, np.trapezoid(detected, false_alarms), *at_rates])
 
 
 def _flagged(ranks: Ranks, levels: int) -> Floats:
     """The share flagged at each threshold, from above the highest score downwards."""
-    return np.concatenate([[0], np.bincount(ranks, minlength=levels).cumsum()]) / len(ranks)
+    cells = ranks + 1 + (levels + 1) * np.arange(len(ranks))[:, None]
+    counts = np.bincount(cells.ravel(), minlength=len(ranks) * (levels + 1)).reshape(len(ranks), -1)
+    return counts.cumsum(axis=1) / ranks.shape[1]

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 RESAMPLES = 2000
+_NORMAL_95 = 1.959964
 
 
 class Estimate(NamedTuple):
@@ -36,6 +37,24 @@ def bootstrap(statistic: Callable[[Floats], float], units: ArrayLike, resamples:
     random = np.random.default_rng(0)
     replicates = [statistic(rows[random.integers(len(rows), size=len(rows))]) for _ in range(resamples)]
     return percentile_interval(statistic(rows), replicates)
+
+
+def share_estimate(flags: ArrayLike) -> Estimate:
+    """With Wilson's interval, since a bootstrap sees no doubt in a share of 0."""
+    count, share = np.size(flags), float(np.mean(np.asarray(flags)))
+    pull = _NORMAL_95**2 / count
+    centre, spread = share + pull / 2, np.sqrt(pull * (share * (1 - share) + pull / 4))
+    return Estimate(
+        share, max(float((centre - spread) / (1 + pull)), 0.0), float((centre + spread) / (1 + pull))
+    )
+
+
+def share_difference(first: ArrayLike, second: ArrayLike) -> Estimate:
+    """The first share minus the second, of independent samples, with Newcombe's interval."""
+    a, b = share_estimate(first), share_estimate(second)
+    gap = a.value - b.value
+    below, above = np.hypot([a.value - a.low, a.high - a.value], [b.high - b.value, b.value - b.low])
+    return Estimate(gap, gap - float(below), gap + float(above))
 
 
 def mean_estimate(values: ArrayLike, resamples: int = RESAMPLES) -> Estimate:

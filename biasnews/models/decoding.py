@@ -1,6 +1,6 @@
 """Continue a batch of prompts, token by token."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,17 +22,25 @@ class Prompt:
 
 @torch.inference_mode()
 def continue_prompts(
-    model: LanguageModel, prompts: Sequence[Prompt], decoding: Decoding, min_tokens: int, max_tokens: int
+    model: LanguageModel,
+    prompts: Sequence[Prompt],
+    decoding: Decoding,
+    min_tokens: int,
+    max_tokens: int,
+    end: int | None = None,
+    finished: Callable[[list[int]], bool] = lambda tokens: False,
 ) -> list[list[int]]:
     """New tokens from a frozen model, without the end token, which is held back until `min_tokens`.
 
-    A sample also stops where the model's context is full.
+    `end` is the body's unless given, and every other control token is banned. A sample also stops when it is
+    `finished`, or where the model's context is full.
     """
     limits = [min(max_tokens, model.context - len(prompt.tokens) + 1) for prompt in prompts]
     capacity = max(len(prompt.tokens) + limit for prompt, limit in zip(prompts, limits, strict=True))
     decoder = _PackedDecoder(model, capacity) if model.packs else _PlainDecoder(model)
-    end = model.format.end
-    banned = [token for token in model.format.tokenizer.all_special_ids if token != end]
+    end = model.format.end if end is None else end
+    added = model.format.tokenizer.added_tokens_decoder
+    banned = [number for number, token in added.items() if token.special and number != end]
 
     samples: list[list[int]] = [[] for _ in prompts]
     active = list(range(len(prompts)))
@@ -45,7 +53,7 @@ def continue_prompts(
         for row, (index, token) in enumerate(zip(active, tokens.tolist(), strict=True)):
             if token != end:
                 samples[index].append(token)
-                if len(samples[index]) < limits[index]:
+                if len(samples[index]) < limits[index] and not finished(samples[index]):
                     going.append(row)
         if not going:
             break

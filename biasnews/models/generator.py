@@ -10,11 +10,11 @@ from torch import Tensor
 from transformers import GenerationConfig
 from transformers.pytorch_utils import Conv1D
 
-from biasnews.config import Train
-from biasnews.data.formats import PlainFormat
+from biasnews.config import Model, Train
+from biasnews.data.formats import FieldFormat, format_of
 from biasnews.data.packing import Window
 from biasnews.models.language import LanguageModel
-from biasnews.models.loading import load_causal_model
+from biasnews.models.loading import assign_weights, load_causal_model
 from biasnews.models.stepwise import Schedule, StepwiseModule
 
 
@@ -25,6 +25,9 @@ class Generator(StepwiseModule):
         if settings.lora_rank:
             torch.manual_seed(schedule.seed)
             _with_adapters(model.network, settings.lora_rank)
+            if isinstance(model.format, FieldFormat):  # Adapters alone could not learn the new markers.
+                model.network.get_input_embeddings().requires_grad_(True)
+                model.network.get_output_embeddings().requires_grad_(True)
         super().__init__(model, settings, schedule)
 
     def weight(self, items: Sequence[Window]) -> int:
@@ -45,15 +48,14 @@ def _with_adapters(network: Any, rank: int) -> Any:
     return peft.get_peft_model(network, config)
 
 
-def export_generator(name: str, weights: Mapping[str, Tensor], lora_rank: int | None, folder: Path) -> None:
+def export_generator(base: Model, weights: Mapping[str, Tensor], lora_rank: int | None, folder: Path) -> None:
     """Save a `Generator`'s trained weights as a plain Hugging Face model, adapters merged in."""
-    network, tokenizer = load_causal_model(name)
+    network, tokenizer = load_causal_model(base.name, base.fielded)
     adapted = _with_adapters(network, lora_rank) if lora_rank else None
-    for key, weight in weights.items():
-        network.get_parameter(key.removeprefix("network.")).data = weight
+    assign_weights(network, {key.removeprefix("network."): weight for key, weight in weights.items()})
     if adapted is not None:
         network = adapted.merge_and_unload()
-    text_format = PlainFormat(tokenizer)
+    text_format = format_of(tokenizer)
     network.generation_config = GenerationConfig(bos_token_id=text_format.start, eos_token_id=text_format.end)
     network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)

@@ -7,22 +7,22 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from biasnews.data.formats import PlainFormat
-from biasnews.data.packing import Tokens, Window, length_batches, scoring_windows
+from biasnews.data.formats import Fields, format_of
+from biasnews.data.packing import Window, length_batches, scoring_windows
 from biasnews.models.attention import PACKABLE, Segments, use_delegated_attention
 from biasnews.models.compute import Compute
 from biasnews.models.frozen import FrozenLinear, freeze_layers
 from biasnews.models.loading import load_causal_model
-from biasnews.models.loss import centred, summed_cross_entropy
+from biasnews.models.loss import centred, in_blocks, summed_cross_entropy
 
 
 class LanguageModel(nn.Module):
     """Known families run packed. Any other runs one sequence at a time through its own forward."""
 
-    def __init__(self, name: str, context: int, compute: Compute) -> None:
+    def __init__(self, name: str, context: int, compute: Compute, fielded: bool = False) -> None:
         super().__init__()
-        self.network, tokenizer = load_causal_model(name)
-        self.format = PlainFormat(tokenizer)
+        self.network, tokenizer = load_causal_model(name, fielded)
+        self.format = format_of(tokenizer)
         self.compute = compute
         self.context: int = min(context, getattr(self.network.config, "max_position_embeddings", context))
         self.packs = self.network.config.model_type in PACKABLE
@@ -65,34 +65,42 @@ class LanguageModel(nn.Module):
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
         """The summed negative log-likelihood."""
-        features, targets = self._counted(windows)
+        return self.loss(*self._counted(windows))
+
+    def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         if not self.packs:
             return nn.functional.cross_entropy(features.float(), targets, reduction="sum")
         weight = self.network.get_output_embeddings().weight
         return summed_cross_entropy(features, weight, targets, self.compute.dtype)
 
+    def documents(self, bodies: Sequence[str], metadata: Sequence[Fields] = ()) -> list[Window]:
+        return self.format.documents(bodies, metadata, max_lead_tokens=self.context // 4)
+
     @torch.inference_mode()
-    def predictions(self, documents: Sequence[Tokens]) -> Iterator[tuple[int, Tensor, Tensor]]:
-        """From a frozen model: (document number, fp32 logits, targets), covering each token once."""
+    def predictions(self, documents: Sequence[Window]) -> Iterator[tuple[int, Tensor, Tensor]]:
+        """From a frozen model: (document number, logits, targets), covering each counted token once."""
         pieces = [
             (number, window)
-            for number, tokens in enumerate(documents)
-            for window in scoring_windows(tokens, self.context)
+            for number, document in enumerate(documents)
+            for window in scoring_windows(document, self.context)
         ]
         for batch in length_batches([len(w) for _, w in pieces], self.compute.batch_tokens, padded=False):
             numbers, windows = zip(*(pieces[index] for index in batch), strict=True)
             sizes = [window.counted for window in windows]
             features, targets = (tensor.split(sizes) for tensor in self._counted(windows))
             for number, own_features, own_targets in zip(numbers, features, targets, strict=True):
-                yield number, self.head(own_features).float(), own_targets
+                yield number, self.head(own_features), own_targets
 
-    def likelihoods(self, bodies: Sequence[str]) -> list[tuple[float, int, int]]:
+    def likelihoods(
+        self, bodies: Sequence[str], metadata: Sequence[Fields] = ()
+    ) -> list[tuple[float, int, int]]:
         """Each body's negative log-likelihood, tokens scored and bytes: the rows that `Perplexity` takes."""
-        documents = self.format.documents(bodies)
+        documents = self.documents(bodies, metadata)
         losses = [0.0] * len(bodies)
         for number, logits, targets in self.predictions(documents):
-            losses[number] += nn.functional.cross_entropy(logits, targets, reduction="sum").item()
+            for block, wanted in in_blocks(logits, targets):
+                losses[number] += nn.functional.cross_entropy(block.float(), wanted, reduction="sum").item()
         return [
-            (loss, len(tokens) - 1, len(body.encode()))
-            for loss, tokens, body in zip(losses, documents, bodies, strict=True)
+            (loss, document.counted, len(body.encode()))
+            for loss, document, body in zip(losses, documents, bodies, strict=True)
         ]

@@ -1,16 +1,17 @@
 """Load pretrained networks and tokenizers. No code from a model's repository is ever run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 import transformers
-from torch import nn
+from torch import Tensor, nn
 from transformers.activations import NewGELUActivation
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
+from biasnews.data.formats import MARKERS, FieldFormat, format_of
 from biasnews.errors import UserError, first_line
-from biasnews.models.hub import hub_revision
+from biasnews.models.hub import hub_revision, repository
 
 END_MARKER = "<|endoftext|>"
 
@@ -19,7 +20,9 @@ def _load(kind: Any, name: str, **options: Any) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        return kind.from_pretrained(name, revision=hub_revision(name), trust_remote_code=False, **options)
+        return kind.from_pretrained(
+            repository(name), revision=hub_revision(name), trust_remote_code=False, **options
+        )
     except (OSError, ValueError) as error:
         raise UserError(f"cannot load the model {name!r}: {first_line(error)}") from error
 
@@ -29,15 +32,20 @@ def load_tokenizer(name: str) -> Any:
     return _load(transformers.AutoTokenizer, name, split_special_tokens=True)
 
 
-def load_causal_model(name: str) -> tuple[Any, Any]:
-    """A causal language model in fp32, and its tokenizer, which is sure to have an end token."""
+def load_causal_model(name: str, fielded: bool = False) -> tuple[Any, Any]:
+    """A causal language model in fp32, and its tokenizer, which is sure to have an end token.
+
+    `fielded` adds the markers of the GROVER-style format, unless the model has them.
+    """
     network = _load(transformers.AutoModelForCausalLM, name, dtype=torch.float32)
     config, tokenizer = network.config, load_tokenizer(name)
     if config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(config, "is_decoder", False):
         raise UserError(f"{name!r} reads text in both directions, so it cannot serve as a generator")
     if tokenizer.eos_token_id is None:
-        add_markers(network, tokenizer, [END_MARKER])
+        add_markers(network, tokenizer, {END_MARKER: []})
         tokenizer.eos_token = END_MARKER
+    if fielded and not isinstance(format_of(tokenizer), FieldFormat):
+        add_markers(network, tokenizer, MARKERS)
     for module in network.modules():
         for child_name, child in module.named_children():
             if isinstance(child, NewGELUActivation):  # The same formula in one kernel instead of eight.
@@ -56,11 +64,12 @@ def load_classifier(name: str) -> Any:
     return _load(transformers.AutoModelForSequenceClassification, name, dtype=torch.float32)
 
 
-def add_markers(network: Any, tokenizer: Any, markers: Sequence[str]) -> None:
+def add_markers(network: Any, tokenizer: Any, markers: Mapping[str, Sequence[str]]) -> None:
     """Add control tokens that text cannot spell, without disturbing what the model predicts.
 
-    A new row starts as the mean of the others. Its logit is then the mean logit, which takes almost no
-    probability; a zero or random row would outscore GPT-2's logits, which all lie near -100.
+    A new row starts as the mean of the rows of its hint's words, or of all rows. Its logit is then their mean
+    logit, which takes little probability; a zero or random row would outscore GPT-2's logits, which all lie
+    near -100. Hints also tell markers apart from the start, which a short training could not do.
     """
     known = len(tokenizer)
     tokenizer.add_tokens(list(markers), special_tokens=True)
@@ -69,6 +78,14 @@ def add_markers(network: Any, tokenizer: Any, markers: Sequence[str]) -> None:
     with torch.no_grad():
         for layer in (network.get_input_embeddings(), network.get_output_embeddings()):
             layer.weight[known : len(tokenizer)] = layer.weight[:known].mean(dim=0)
+            for marker, hint in markers.items():
+                if rows := [row for word in hint for row in tokenizer.encode(word, add_special_tokens=False)]:
+                    layer.weight[tokenizer.convert_tokens_to_ids(marker)] = layer.weight[rows].mean(dim=0)
+
+
+def assign_weights(model: nn.Module, weights: Mapping[str, Tensor]) -> None:
+    for name, weight in weights.items():
+        model.get_parameter(name).data = weight
 
 
 def set_dropout(network: nn.Module, rate: float) -> None:

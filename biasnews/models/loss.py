@@ -1,5 +1,6 @@
 """Cross-entropy over a large vocabulary, without ever holding all the logits."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -15,6 +16,12 @@ def centred(head_weight: Tensor, dtype: torch.dtype) -> Tensor:
     """
     weight = head_weight.detach()
     return torch.sub(weight, weight.mean(dim=0), out=torch.empty_like(weight, dtype=dtype))
+
+
+def in_blocks(logits: Tensor, *others: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    """The tensors in matching blocks of rows, few enough for a CPU's cache to hold their logits."""
+    rows = 16 if logits.is_cpu else len(logits)
+    return zip(*(tensor.split(rows) for tensor in (logits, *others)), strict=True)
 
 
 def summed_cross_entropy(hidden: Tensor, head_weight: Tensor, targets: Tensor, dtype: torch.dtype) -> Tensor:
@@ -59,10 +66,9 @@ class _ChunkedCrossEntropy(torch.autograd.Function):
 
 
 def _loss_leaving_gradient(logits: Tensor, targets: Tensor) -> Tensor:
-    """The summed loss. `logits` is overwritten with its gradient, in blocks that fit a CPU's cache."""
-    rows = 16 if logits.is_cpu else len(logits)
+    """The summed loss. `logits` is overwritten with its gradient."""
     losses = []
-    for block, wanted in zip(logits.split(rows), targets[:, None].split(rows), strict=True):
+    for block, wanted in in_blocks(logits, targets[:, None]):
         log_probs = block.log_softmax(dim=-1, dtype=torch.float32)
         chosen = log_probs.gather(-1, wanted)
         losses.append(-chosen.sum())

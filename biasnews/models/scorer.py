@@ -13,7 +13,7 @@ from biasnews.metrics.intervals import Floats
 from biasnews.models.compute import Compute
 from biasnews.models.encoding import opening_tokens, score_in_batches
 from biasnews.models.frozen import freeze_layers
-from biasnews.models.loading import load_tokenizer
+from biasnews.models.loading import assign_weights, load_tokenizer
 from biasnews.models.regressor import BiasNetwork
 from biasnews.models.scorer_card import ScorerCard
 
@@ -27,8 +27,7 @@ def scorer_tokens(tokenizer: object, texts: Sequence[str], max_tokens: int) -> l
 
 def export_scorer(card: ScorerCard, weights: Mapping[str, Tensor], compute: Compute, folder: Path) -> None:
     model = BiasNetwork(card.base_model, compute)
-    for key, weight in weights.items():
-        model.get_parameter(key).data = weight
+    assign_weights(model, weights)
     model.network.save_pretrained(folder)
     load_tokenizer(card.base_model).save_pretrained(folder)
     save_file(model.head.state_dict(), folder / _HEAD)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from biasnews.config import Settings, validated
 from biasnews.errors import UserError
-from biasnews.files import read_json, write_json
+from biasnews.files import read_versioned, write_json
 
 SCORER_FORMAT = 1
 FINGERPRINTS = "fingerprints.npy"
@@ -24,9 +24,4 @@ class ScorerCard(Settings):
     def read(folder: Path) -> "ScorerCard":
         if not (folder / "scorer.json").is_file():
             raise UserError(f"{folder}: not a scorer; give the folder that `biasnews train-scorer` prints")
-        card = read_json(folder / "scorer.json")
-        if card["format"] > SCORER_FORMAT:
-            raise UserError(
-                f"{folder}: written by a newer biasnews (format {card['format']}); upgrade to read it"
-            )
-        return validated(ScorerCard, card)
+        return validated(ScorerCard, read_versioned(folder / "scorer.json", SCORER_FORMAT), place=folder)

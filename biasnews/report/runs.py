@@ -9,12 +9,23 @@ from typing import Any
 
 import yaml
 
+from biasnews.config import Model, validated
 from biasnews.errors import UserError
 from biasnews.files import digest, read_json, read_jsonl
 from biasnews.metrics.intervals import mean_estimate
 from biasnews.runtime.store import MANIFEST, read_manifest
 
-_NOT_THE_EXPERIMENT = ("hardware", "tracking", "output_dir")
+_NOT_THE_EXPERIMENT = ("hardware", "tracking", "output_dir", "bench.")
+_MINOR_DETECTORS = (
+    "likelihood",
+    "logrank",
+    "lrr",
+    "entropy",
+    "binoculars",
+    "length",
+    "formatting",
+    "gltr+openai",
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,7 @@ class Run:
         manifest = read_manifest(folder)
         config = yaml.safe_load((folder / "config.yaml").read_bytes())
         settings = {key: value for key, value in _flat(config) if not key.startswith(_NOT_THE_EXPERIMENT)}
+        settings = {"model": validated(Model, config["model"]).label, **settings}
         settings["hardware.precision"] = config["hardware"]["precision"]
         # Paths say nothing of content: the same name can hold other articles tomorrow.
         settings["labels"] = next(name for name in manifest["rests_on"] if name.startswith("label-"))
@@ -68,11 +80,22 @@ def differing_settings(runs: Sequence[Run]) -> list[str]:
 
 def headline_metrics(runs: Sequence[Run]) -> list[str]:
     detectors = {k: None for r in runs for k in r.metrics if k.startswith("eer/") and f"{k}_low" in r.metrics}
-    return ["perplexity/test", "perplexity/base", "bias_shift/mean", "bias_shift/net", *detectors]
+    fielded = [
+        key for key in ("perplexity/no_metadata", "bias_shift/domain") if any(key in r.metrics for r in runs)
+    ]
+    leading = [key for key in detectors if key.removeprefix("eer/") not in _MINOR_DETECTORS]
+    return [
+        "perplexity/test",
+        "perplexity/base",
+        "bias_shift/mean",
+        "bias_shift/net",
+        *fielded,
+        *(leading or detectors),
+    ]
 
 
 def run_rows(runs: Sequence[Run]) -> list[dict[str, Any]]:
-    keys = dict.fromkeys(["model.name", "side", "seed", *differing_settings(runs)])
+    keys = dict.fromkeys(["model", "model.name", "side", "seed", *differing_settings(runs)])
     return [
         {"run": run.folder.name, **{key: run.settings.get(key) for key in keys}, **run.metrics}
         for run in runs

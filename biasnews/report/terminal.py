@@ -12,6 +12,8 @@ from rich.text import Text
 
 from biasnews.data.speeches import SPEECHES
 from biasnews.files import read_json
+from biasnews.report import tables
+from biasnews.report.bench import Bench
 from biasnews.report.runs import Run, differing_settings, headline_metrics, seed_means, separations
 from biasnews.runtime.store import Stage
 
@@ -36,6 +38,12 @@ def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[Any]]
         if number:
             console.print()
         console.print(table)
+
+
+def show(table: tables.Table) -> None:
+    print_table(table.title, table.header, table.rows)
+    if table.note:
+        print(table.note)
 
 
 def column_groups(columns: list[list[str]], width: int) -> list[list[list[str]]]:
@@ -87,6 +95,8 @@ def _setting(key: str, value: Any) -> str:
 
 def print_comparison(runs: Sequence[Run]) -> None:
     keys, metrics = differing_settings(runs), headline_metrics(runs)
+    if "model" in keys:  # It says as much in one column.
+        keys = [key for key in keys if key not in ("model.name", "model.format")]
 
     def table(
         title: str, rows: Sequence[Mapping[str, Any]], names: Sequence[str], figures: Sequence[str]
@@ -127,6 +137,10 @@ def print_results(jobs: Mapping[Path, str]) -> None:
     measured = {folder: read_json(path) for folder in jobs if (path := folder / "metrics.json").is_file()}
     if runs := [Run.read(folder) for folder in jobs if (folder / "config.yaml").is_file()]:
         print_comparison(runs)
+    elif benches := [Bench.read(folder) for folder in jobs if (folder / "bench.yaml").is_file()]:
+        for table in benches[0].table_6():
+            show(table)
+        print("\n`biasnews report` adds the breakdowns and false alarms by side.")
     elif len(measured) == 1:
         print_figures({folder.name: figures for folder, figures in measured.items()})
     elif measured:

@@ -19,9 +19,8 @@ class CacheEntry:
 def cache_entries(store: Store) -> list[CacheEntry]:
     if not store.cache.is_dir():
         raise UserError(f"{store.root}: has no cache; give the output_dir of your runs")
-    used = [
-        name for run in store.runs.glob(f"*/{MANIFEST}") for name in read_manifest(run.parent)["rests_on"]
-    ]
+    results = [path.parent for home in (store.runs, store.benches) for path in home.glob(f"*/{MANIFEST}")]
+    used = [name for result in results for name in read_manifest(result)["rests_on"]]
     kinds = {
         path.parent: read_manifest(path.parent)["kind"] for path in sorted(store.cache.glob(f"*/{MANIFEST}"))
     }

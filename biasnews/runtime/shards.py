@@ -12,6 +12,7 @@ from biasnews.runtime.store import RESUME
 from biasnews.runtime.world import World
 
 Item = TypeVar("Item")
+_SCORING_SHARD = 64
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,11 @@ class Shards:
         for answers in self.world.gather(results):
             finished.update(answers)
         return [finished[key] for key in keys]
+
+    def scores(self, label: str, texts: Sequence[Item], score: Callable[[list[Item]], Any]) -> list[Any]:
+        """`map`, for work that gives an array and texts that come in the same order after a restart."""
+        numbered = {str(number): text for number, text in enumerate(texts)}
+        return self.map(label, numbered, lambda shard: score(shard).tolist(), _SCORING_SHARD)
 
 
 def _read(folder: Path) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 <output_dir>/cache/<kind>-<hash>/     a finished stage
 <output_dir>/runs/<name>/             a finished run
+<output_dir>/benches/bench-<hash>/    a finished detector bench
 <output_dir>/cache/unfinished/<name>/ work in progress, with what a restart carries on from
 """
 
@@ -18,7 +19,7 @@ from filelock import FileLock, Timeout
 
 from biasnews import __version__
 from biasnews.errors import UserError
-from biasnews.files import flush_to_disk, read_json, write_json
+from biasnews.files import flush_to_disk, read_versioned, write_json
 from biasnews.progress import note
 from biasnews.runtime.world import World
 
@@ -51,19 +52,13 @@ class Stage:
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    manifest: dict[str, Any] = read_json(folder / MANIFEST)
-    if manifest["format"] > STORE_FORMAT:
-        raise UserError(
-            f"{folder}: written by a newer biasnews (format {manifest['format']}); upgrade to read it"
-        )
-    return manifest
+    return read_versioned(folder / MANIFEST, STORE_FORMAT)
 
 
 def remove(path: Path) -> None:
     if path.is_dir():
-        (path / MANIFEST).unlink(
-            missing_ok=True
-        )  # First, so that a half-removed stage is never taken as done.
+        # First, so that a half-removed stage is never taken as done.
+        (path / MANIFEST).unlink(missing_ok=True)
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
@@ -72,7 +67,7 @@ def remove(path: Path) -> None:
 class Store:
     def __init__(self, root: Path, world: World | None = None) -> None:
         self.root, self.world = root, world or World()
-        self.cache, self.runs = root / "cache", root / "runs"
+        self.cache, self.runs, self.benches = root / "cache", root / "runs", root / "benches"
         self.unfinished, self.locks = self.cache / "unfinished", self.cache / "locks"
 
     def build(self, stage: Stage, work: Callable[[Path], None]) -> None:

@@ -76,9 +76,17 @@ class Tracker:
 
     def samples(self, rows: Sequence[Mapping[str, Any]]) -> None:
         """Prompts are the publishers' text, so they leave the machine only on request."""
-        if self.run is not None and self.upload_samples:
-            table = _wandb().Table(columns=list(rows[0]), data=[list(row.values()) for row in rows])
-            self.run.log({"machine_written_samples": table})
+        if self.upload_samples:
+            self.table(
+                "machine_written_samples",
+                [{**row, "prompt_fields": str(row["prompt_fields"])} for row in rows],
+            )
+
+    def table(self, name: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        if self.run is not None and rows:
+            self.run.log(
+                {name: _wandb().Table(columns=list(rows[0]), data=[list(row.values()) for row in rows])}
+            )
 
     def lineage(self, stage: Stage, made_here: Sequence[Stage]) -> None:
         """Record a stage and all it rests on by reference: paths and hashes, and no content."""

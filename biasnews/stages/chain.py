@@ -12,6 +12,9 @@ from biasnews.files import digest, read_json, read_jsonl
 from biasnews.models.loading import count_parameters
 from biasnews.runtime.hardware import release_freed_memory
 from biasnews.runtime.store import Stage, Store
+from biasnews.stages.bench.plan import BenchPlan
+from biasnews.stages.bench.scoring import bench, train_detector
+from biasnews.stages.bench.texts import bench_texts
 from biasnews.stages.checks import check_inputs, check_labels
 from biasnews.stages.evaluate import evaluate
 from biasnews.stages.finetune import finetune
@@ -48,8 +51,9 @@ def run_chain(job: Job, command: str) -> None:
 
         make(job, "prepare")
         job.world.on_leader(lambda: check_inputs(job, kinds))
-        make(job, "scorer", "label")
-        if kinds <= {"prepare", "scorer", "label"}:
+        shared = ("scorer", "label", "bench_texts", "detector", "bench")  # No one run owns these.
+        make(job, *shared)
+        if kinds <= {"prepare", *shared}:
             return
         job.world.on_leader(lambda: check_labels(job, kinds))
 
@@ -73,8 +77,12 @@ def run_chain(job: Job, command: str) -> None:
 
 
 def _work(job: Job, stage: Stage, folder: Path) -> None:
-    if stage.kind != "prepare":
+    if stage.kind in _STAGES:
         _STAGES[stage.kind](job, folder)
+    elif isinstance(job.plan, BenchPlan) and stage.kind == "detector":
+        train_detector(job, job.plan, stage.settings["name"], folder)
+    elif isinstance(job.plan, BenchPlan) and stage.kind != "prepare":
+        (bench if stage.kind == "bench" else bench_texts)(job, job.plan, folder)
     elif job.world.leads:
         is_corpus = set(stage.settings["files"]) == job.plan.corpus_files
         prepare(job.config.data if is_corpus else job.config.scorer.data, stage, folder)
@@ -94,7 +102,7 @@ def _logged_config(job: Job) -> dict[str, Any]:
     """The resolved config, with plain top-level values to filter and group by."""
     return {
         **job.config.plain(),
-        "model_name": job.plan.model_label,
+        "model_name": job.config.model.label,
         "parameters": count_parameters(job.config.model.name),
         "data_hash": digest(sorted(job.plan.corpus_files)),
         "biasnews_version": __version__,

@@ -28,9 +28,8 @@ def check_inputs(job: Job, pending: Collection[str]) -> None:
         load_tokenizer(job.config.scorer.model)
     if _NEED_BASE_MODEL.intersection(pending):
         job.language_model()
-    if "run" in pending:
-        for build in job.detectors.values():
-            build(compute=job.compute)
+    if "bench" in pending or ("run" in pending and "finetune" in pending):
+        job.ready_detectors()
 
 
 def check_labels(job: Job, pending: Collection[str]) -> None:

@@ -9,10 +9,12 @@ import pandas as pd
 
 from biasnews.articles import Side
 from biasnews.config import Train
-from biasnews.data.formats import PlainFormat
+from biasnews.data.formats import PlainFormat, field_texts
 from biasnews.data.packing import Tokens, Window, scoring_windows, token_steps, training_windows
 from biasnews.files import write_json, write_jsonl
 from biasnews.models.generator import Generator, export_generator
+from biasnews.models.language import LanguageModel
+from biasnews.models.sampling import sample_random
 from biasnews.models.stepwise import Schedule
 from biasnews.progress import note
 from biasnews.runtime.trainer import training_speed
@@ -24,7 +26,8 @@ _TOKENIZER_BATCH = 256
 
 
 def finetune(job: Job, folder: Path) -> None:
-    config, model = job.config, job.language_model()
+    config = job.config
+    model = LanguageModel(config.model.name, config.model.context, job.compute, config.model.fielded)
     articles, documents = _training_articles(job, model.format)
     size = min(model.context, config.train.batch_tokens)
     windows = [window for tokens in documents for window in training_windows(tokens, size)]
@@ -32,7 +35,7 @@ def finetune(job: Job, folder: Path) -> None:
         steps=token_steps(
             _shuffled(windows, config.train, config.seed), config.train.batch_tokens, config.train.max_steps
         ),
-        validation=_validation_windows(job, model.format, model.context),
+        validation=_validation_windows(job, model),
         validate_every=config.train.validate_every,
         seed=config.seed,
     )
@@ -44,7 +47,7 @@ def finetune(job: Job, folder: Path) -> None:
     weights = job.training.fit(f"finetune {config.side}", module, folder, job.tracker.log)
     if not job.world.leads:
         return
-    export_generator(config.model.name, weights, config.train.lora_rank, folder / "model")
+    export_generator(config.model, weights, config.train.lora_rank, folder / "model")
     write_jsonl(folder / "history.jsonl", module.history)
     write_jsonl(folder / "articles.jsonl", articles[["id", "side", "predicted_bias"]].to_dict("records"))
     metrics = {
@@ -74,7 +77,7 @@ def _training_articles(job: Job, text_format: PlainFormat) -> tuple[pd.DataFrame
         if _takes_most_slanted(settings):
             pool = pool.sort_values("predicted_bias", ascending=leaning == Side.LEFT, kind="stable")
         own, tokens = [], 0
-        for document in _documents(Prepared(job.plan.corpus), pool, text_format):
+        for document in _examples(job, pool, text_format):
             own.append(document)
             tokens += len(document) - 1
             if tokens >= budget / settings.epochs / len(leanings):
@@ -84,9 +87,12 @@ def _training_articles(job: Job, text_format: PlainFormat) -> tuple[pd.DataFrame
     return pd.concat(chosen), documents
 
 
-def _documents(prepared: Prepared, articles: pd.DataFrame, text_format: PlainFormat) -> Iterator[Tokens]:
+def _examples(job: Job, articles: pd.DataFrame, text_format: PlainFormat) -> Iterator[Tokens]:
+    prepared = Prepared(job.plan.corpus)
     for start in range(0, len(articles), _TOKENIZER_BATCH):
-        yield from text_format.documents(prepared.bodies(articles.index[start : start + _TOKENIZER_BATCH]))
+        rows = prepared.rows(articles.index[start : start + _TOKENIZER_BATCH])
+        randoms = [sample_random(job.config.seed, row["id"]) for row in rows]
+        yield from text_format.examples(list(map(field_texts, rows)), randoms)
 
 
 def _shuffled(windows: list[Window], settings: Train, seed: int) -> Iterator[Window]:
@@ -96,9 +102,10 @@ def _shuffled(windows: list[Window], settings: Train, seed: int) -> Iterator[Win
         yield from (windows[index] for index in random.permutation(len(windows)))
 
 
-def _validation_windows(job: Job, text_format: PlainFormat, context: int) -> list[Window]:
+def _validation_windows(job: Job, model: LanguageModel) -> list[Window]:
     leanings = job.config.side.leanings
     each = -(-job.config.train.validation_articles // len(leanings))
     articles = pd.concat(labelled(job, "validation", leaning).iloc[:each] for leaning in leanings)
-    documents = _documents(Prepared(job.plan.corpus), articles, text_format)
-    return [window for tokens in documents for window in scoring_windows(tokens, context)]
+    rows = Prepared(job.plan.corpus).rows(articles.index)
+    documents = model.documents([row["body"] for row in rows], list(map(field_texts, rows)))
+    return [window for document in documents for window in scoring_windows(document, model.context)]

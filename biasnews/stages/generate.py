@@ -1,36 +1,36 @@
-"""control and generate: the seeds, continued by their authors, the untuned model and the tuned one."""
+"""control and generate: the seeds, as their authors, the untuned model and the tuned one go on with them."""
 
-import time
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 from biasnews.articles import Side, leaning_of
 from biasnews.data.tables import Row
 from biasnews.files import read_jsonl, write_json, write_jsonl
-from biasnews.models.decoding import Prompt, continue_prompts
-from biasnews.models.language import LanguageModel
-from biasnews.models.sampling import sample_random
+from biasnews.metrics.intervals import mean_estimate
 from biasnews.models.scorer import BiasScorer
+from biasnews.models.writing import Writer
 from biasnews.progress import note
 from biasnews.runtime.shards import Shards
 from biasnews.stages.job import Job
-from biasnews.stages.scorer import SCORING_SHARD
+from biasnews.stages.label import labelled
+from biasnews.stages.prepare import Prepared
+from biasnews.stages.sampling import write_drafts
 from biasnews.stages.seeds import Seed, choose_seeds
+
+_STEERING_CANDIDATES = 8
 
 
 def control(job: Job, folder: Path) -> None:
     """Writes `seeds.jsonl`, which is human text, and the untuned model's `samples.jsonl`."""
-    model = job.language_model().frozen()
-    seeds = choose_seeds(job, model)
+    sampler = _Sampler(job, folder, tuned=False)
+    seeds = choose_seeds(job, sampler.writer.model)
     if len(seeds) < job.config.generate.seeds:
         note(
             f"only {len(seeds)} of {job.config.generate.seeds} seeds: one side has too few long test articles"
         )
-    samples, _ = _sample(job, model, seeds, folder, tuned=False)
-    human = _score(job, {seed.id: seed.human for seed in seeds}, folder, "human")
+    samples, _ = sampler.samples("untuned", seeds)
+    human = sampler.shards.scores("score human", [seed.human for seed in seeds], sampler.scorer)
     if job.world.leads:
         write_jsonl(folder / "seeds.jsonl", map(asdict, seeds))
         write_jsonl(
@@ -40,10 +40,8 @@ def control(job: Job, folder: Path) -> None:
 
 def generate(job: Job, folder: Path) -> None:
     """Writes the tuned model's `samples.jsonl`. Validation marks a sample as `accepted`, and removes none."""
-    config = job.config
-    samples, speed = _sample(
-        job, job.language_model(tuned=True).frozen(), read_seeds(job), folder, tuned=True
-    )
+    config, sampler, seeds = job.config, _Sampler(job, folder, tuned=True), read_seeds(job)
+    samples, speed = sampler.samples("tuned", seeds)
     for sample, untuned in zip(samples, read_jsonl(job.plan.control.folder / "samples.jsonl"), strict=True):
         on_target = leaning_of(sample["bias"], config.label.neutral_band) == config.side
         sample.update(
@@ -52,61 +50,81 @@ def generate(job: Job, folder: Path) -> None:
             side=config.side.value,
             accepted=None if config.side is Side.BOTH else on_target,
         )
+    metrics = {"samples": len(samples), "speed/generate_tokens_per_s": speed}
+    if config.model.fielded and config.generate.steering_seeds and (domains := _steering_domains(job)):
+        left, right = (sampler.under_domain(d, seeds[: config.generate.steering_seeds]) for d in domains)
+        gaps = [second["bias"] - first["bias"] for first, second in zip(left, right, strict=True)]
+        metrics.update(mean_estimate(gaps, config.evaluate.resamples).named("bias_shift/domain"))
+        note(f"bias_shift/domain compares prompts with the domains {domains[1]} and {domains[0]}")
+        if job.world.leads:
+            write_jsonl(folder / "samples_steered.jsonl", left + right)
     if job.world.leads:
         write_jsonl(folder / "samples.jsonl", samples)
-        write_json(folder / "metrics.json", {"samples": len(samples), "speed/generate_tokens_per_s": speed})
+        write_json(folder / "metrics.json", metrics)
 
 
 def read_seeds(job: Job) -> list[Seed]:
-    return [Seed(**row) for row in read_jsonl(job.plan.control.folder / "seeds.jsonl")]
+    return [Seed.of(row) for row in read_jsonl(job.plan.control.folder / "seeds.jsonl")]
 
 
-def _sample(
-    job: Job, model: LanguageModel, seeds: Sequence[Seed], folder: Path, tuned: bool
-) -> tuple[list[Row], float]:
-    """Scored samples, and new tokens per second."""
-    config, length = job.config, job.config.generate.tokens
-    kind = "tuned" if tuned else "untuned"
+def _steering_domains(job: Job) -> Sequence[str]:
+    """Of the domains that the model saw most, those whose articles score furthest left and right."""
+    if job.config.generate.steering_domains:
+        return job.config.generate.steering_domains
+    articles = labelled(job, "train")
+    articles = articles.assign(domain=Prepared(job.plan.corpus).column("domain", articles.index))
+    learnt = {row["id"] for row in read_jsonl(job.plan.finetune.folder / "articles.jsonl")}
+    commonest = articles[articles.id.isin(learnt)].groupby("domain").size().nlargest(_STEERING_CANDIDATES)
+    means = articles.groupby("domain").predicted_bias.mean()[commonest.index].sort_values()
+    return [means.index[0], means.index[-1]] if len(means) > 1 else []
 
-    def continue_shard(shard: list[Seed]) -> list[dict[str, Any]]:
-        started = time.perf_counter()
-        prompts = [Prompt(seed.prompt_tokens, sample_random(config.seed, seed.id)) for seed in shard]
-        outputs = continue_prompts(
-            model, prompts, config.decoding, length, config.generate.max_tokens or length
+
+class _Sampler:
+    def __init__(self, job: Job, folder: Path, tuned: bool) -> None:
+        self.config, self.tuned = job.config, tuned
+        model = job.language_model(tuned).frozen()
+        self.writer = Writer(model, self.config.generate, self.config.decoding, self.config.seed)
+        self.scorer = BiasScorer(job.plan.scorer.folder, job.compute)
+        self.shards = Shards(job.world, folder)
+
+    def samples(self, label: str, seeds: Sequence[Seed]) -> tuple[list[Row], float]:
+        """Scored samples, and new tokens per second."""
+        settings, fielded = self.config.generate, self.tuned and self.config.model.fielded
+        drafts, speed = write_drafts(
+            f"sample {label}", self.writer, [seed.cue for seed in seeds], self.shards
         )
-        seconds = (time.perf_counter() - started) / len(shard)
-        return [{"tokens": tokens, "seconds": seconds, "rank": job.world.rank} for tokens in outputs]
+        scored = [
+            draft.text
+            if settings.mode == "rework"
+            else self.writer.model.format.decode(settings.scored_part(draft.tokens))
+            for draft in drafts
+        ]
+        biases = self.shards.scores(f"score {label}", scored, self.scorer)
+        samples = [
+            {
+                "id": seed.cue.id,
+                "synthetic": True,
+                "model": self.config.model.name,
+                "generator": self.config.model.label if self.tuned else self.config.model.base_label,
+                "tuned": self.tuned,
+                "seed": self.config.seed,
+                "prompt": "" if fielded else seed.cue.prompt,
+                "prompt_fields": seed.cue.fields if fielded else {},
+                "text": draft.text,
+                "generated_spans": draft.spans,
+                "scored_text": text,
+                "tokens": len(draft.tokens),
+                "prompt_side": seed.side,
+                "prompt_article_bias": seed.bias,
+                "bias": bias,
+            }
+            for seed, draft, text, bias in zip(seeds, drafts, scored, biases, strict=True)
+        ]
+        return samples, speed
 
-    # Prompts of like length share a batch, so that little attention is spent on empty cache.
-    ordered = {seed.id: seed for seed in sorted(seeds, key=lambda seed: len(seed.prompt_tokens))}
-    results = Shards(job.world, folder).map(
-        f"sample {kind}", ordered, continue_shard, job.compute.sample_batch
-    )
-    tokens = {seed_id: result["tokens"] for seed_id, result in zip(ordered, results, strict=True)}
-    scored = {seed.id: model.format.decode(tokens[seed.id][:length]) for seed in seeds}
-    samples = [
-        {
-            "id": seed.id,
-            "synthetic": True,
-            "model": config.model.name,
-            "tuned": tuned,
-            "seed": config.seed,
-            "prompt": seed.prompt,
-            "text": model.format.decode(tokens[seed.id]),
-            "scored_text": scored[seed.id],
-            "tokens": len(tokens[seed.id]),
-            "prompt_side": seed.side,
-            "prompt_article_bias": seed.bias,
-            "bias": bias,
-        }
-        for seed, bias in zip(seeds, _score(job, scored, folder, kind), strict=True)
-    ]
-    busy: Counter[int] = Counter()
-    for result in results:
-        busy[result["rank"]] += result["seconds"]
-    return samples, sum(map(len, tokens.values())) / max(busy.values())
-
-
-def _score(job: Job, texts: dict[str, str], folder: Path, kind: str) -> list[float]:
-    scorer = BiasScorer(job.plan.scorer.folder, job.compute)
-    return Shards(job.world, folder).map(f"score {kind}", texts, lambda t: scorer(t).tolist(), SCORING_SHARD)
+    def under_domain(self, domain: str, seeds: Sequence[Seed]) -> list[Row]:
+        """The same cues and the same randomness, with nothing changed but the domain."""
+        cues = [replace(s.cue, fields={"domain": domain, **s.cue.fields} | {"domain": domain}) for s in seeds]
+        return self.samples(domain, [replace(seed, cue=cue) for seed, cue in zip(seeds, cues, strict=True)])[
+            0
+        ]

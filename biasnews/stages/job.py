@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from biasnews.config import Config
-from biasnews.detectors.base import DetectorFactory
+from biasnews.detectors.base import Detector, DetectorFactory, Learner
+from biasnews.errors import UserError
 from biasnews.models.compute import Compute
 from biasnews.models.language import LanguageModel
 from biasnews.runtime.tracking import Tracked, Tracker
@@ -35,6 +36,16 @@ class Job:
     @property
     def tuned_folder(self) -> Path:
         return self.plan.finetune.folder / "model"
+
+    def ready_detectors(self) -> dict[str, Detector]:
+        """Those that need no training texts."""
+        ready = {}
+        for name, spec in self.config.detectors.items():
+            if not spec.get("learns"):
+                if isinstance(detector := self.detectors[name](compute=self.compute), Learner):
+                    raise UserError(f"detectors.{name}: it is a Learner, so its settings need `learns: true`")
+                ready[name] = detector
+        return ready
 
     def language_model(self, tuned: bool = False) -> LanguageModel:
         name = str(self.tuned_folder) if tuned else self.config.model.name

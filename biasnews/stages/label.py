@@ -15,7 +15,6 @@ from biasnews.progress import note
 from biasnews.runtime.shards import Shards
 from biasnews.stages.job import Job
 from biasnews.stages.prepare import Prepared, own_ratings
-from biasnews.stages.scorer import SCORING_SHARD
 
 
 def candidates(job: Job) -> pd.DataFrame:
@@ -40,9 +39,8 @@ def label(job: Job, folder: Path) -> None:
     articles = articles[~seen]
 
     scorer = BiasScorer(job.plan.scorer.folder, job.compute)
-    rows = dict(zip(articles.id, articles.index, strict=True))
-    scores = Shards(job.world, folder).map(
-        "label", rows, lambda shard: scorer(prepared.bodies(shard)).tolist(), SCORING_SHARD
+    scores = Shards(job.world, folder).scores(
+        "label", list(articles.index), lambda rows: scorer(prepared.bodies(rows))
     )
     articles = articles.assign(predicted_bias=scores)
     if "side" not in articles:
@@ -60,7 +58,8 @@ def label(job: Job, folder: Path) -> None:
         )
 
 
-def labelled(job: Job, split: str, side: str) -> pd.DataFrame:
-    """One side's articles in one split, indexed by their row in the prepared corpus."""
+def labelled(job: Job, split: str, side: str | None = None) -> pd.DataFrame:
+    """One split's articles, or one side's among them, indexed by their row in the prepared corpus."""
     articles = pd.read_parquet(job.plan.label.folder / "labels.parquet")
-    return articles[(articles.split == split) & (articles.side == side)]
+    articles = articles[articles.split == split]
+    return articles if side is None else articles[articles.side == side]

@@ -2,7 +2,6 @@
 
 import inspect
 import pkgutil
-import re
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from biasnews.config import Config, Source
 from biasnews.data.reader import input_digests
 from biasnews.errors import UserError
 from biasnews.files import digest, file_digest, folder_digest
-from biasnews.models.hub import model_identity
+from biasnews.models.hub import MODEL_KEYS, model_identity
 from biasnews.models.scorer_card import ScorerCard
 from biasnews.runtime.store import Stage, Store
 
@@ -24,6 +23,9 @@ VERSIONS = {
     "base_perplexity": 1,
     "generate": 1,
     "run": 1,
+    "bench_texts": 1,
+    "detector": 1,
+    "bench": 1,
 }
 """Raise a stage's version when a code change alters its result."""
 
@@ -44,6 +46,11 @@ class Plan:
         self.config = config
         self.store = Store(Path(config.output_dir).expanduser().absolute())
 
+    @property
+    def configs(self) -> list[Config]:
+        """What a worker needs to work out this plan again."""
+        return [self.config]
+
     def target(self, command: str) -> Stage:
         stage: Stage = getattr(self, COMMANDS[command])
         return stage
@@ -61,12 +68,11 @@ class Plan:
         key = digest([kind, VERSIONS[kind], settings, [stage.key for stage in inputs]])
         folder = self.store.cache / f"{kind}-{key[:12]}"
         if kind == "run":
-            folder = self.store.runs / f"{self.model_label}-{self.config.side}-s{self.config.seed}-{key[:8]}"
+            folder = (
+                self.store.runs
+                / f"{self.config.model.label}-{self.config.side}-s{self.config.seed}-{key[:8]}"
+            )
         return Stage(kind, key, folder, settings, inputs)
-
-    @property
-    def model_label(self) -> str:
-        return re.sub(r"[^\w.-]", "_", Path(self.config.model.name).absolute().name)
 
     @cached_property
     def corpus_files(self) -> set[str]:
@@ -125,14 +131,16 @@ class Plan:
     def finetune(self) -> Stage:
         config = self.config
         settings = {"side": config.side.value, "seed": config.seed, **self._model, **config.train.plain()}
-        return self._stage("finetune", self.corpus, self.label, **settings)
+        return self._stage("finetune", self.corpus, self.label, format=config.model.format, **settings)
 
     @cached_property
     def control(self) -> Stage:
         """The seeds with their human and untuned continuations. Every side shares it."""
         config = self.config
         settings = {"seed": config.seed, **self._model, **config.generate.plain(), **config.decoding.plain()}
-        return self._stage("control", self.corpus, self.scorer, self.label, **settings)
+        return self._stage(
+            "control", self.corpus, self.scorer, self.label, format=config.model.format, **settings
+        )
 
     @cached_property
     def base_perplexity(self) -> Stage:
@@ -144,8 +152,12 @@ class Plan:
         return self._stage("generate", self.scorer, self.finetune, self.control)
 
     @cached_property
+    def detectors(self) -> dict[str, dict[str, Any]]:
+        return {name: _pinned(name, spec) for name, spec in self.config.detectors.items()}
+
+    @cached_property
     def run(self) -> Stage:
-        detectors = {name: _pinned(name, spec) for name, spec in self.config.detectors.items()}
+        detectors = {name: spec for name, spec in self.detectors.items() if not spec.get("learns")}
         inputs = (self.corpus, self.scorer, self.label, self.finetune, self.control, self.generate)
         resamples = self.config.evaluate.resamples
         return self._stage("run", *inputs, self.base_perplexity, detectors=detectors, resamples=resamples)
@@ -153,7 +165,7 @@ class Plan:
 
 def _pinned(name: str, spec: dict[str, Any]) -> dict[str, Any]:
     """A detector's settings, with its model's revision and, for a user's own, the content of its file."""
-    pinned = {**spec, "model": model_identity(spec["model"])} if "model" in spec else dict(spec)
+    pinned = {key: model_identity(value) if key in MODEL_KEYS else value for key, value in spec.items()}
     target = str(spec.get("_target_"))
     if not target.startswith("biasnews."):
         try:

@@ -3,7 +3,7 @@
 Writes `articles/` (Arrow), `fingerprints.npy`, `report.json` and `dropped.jsonl`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,9 @@ import pandas as pd
 from biasnews.articles import CLASS_RATING
 from biasnews.config import Source
 from biasnews.data.corpus import Division, clean_corpus, describe, split_corpus
+from biasnews.data.formats import FIELDS
 from biasnews.data.reader import input_digests, read_articles
+from biasnews.data.tables import Row
 from biasnews.errors import UserError
 from biasnews.files import write_json, write_jsonl
 from biasnews.models.scorer_card import FINGERPRINTS
@@ -64,9 +66,17 @@ class Prepared:
         ).to_pandas()
         return frame[frame.reserved.isna() | (frame.reserved == reserved_for)].drop(columns="reserved")
 
-    def bodies(self, rows: Sequence[int] | Any) -> list[str]:
-        column = self.articles.data.column("body")
+    def column(self, name: str, rows: Iterable[int]) -> list[Any]:
+        column = self.articles.data.column(name)
         return [column[int(row)].as_py() for row in rows]
+
+    def bodies(self, rows: Iterable[int]) -> list[str]:
+        return self.column("body", rows)
+
+    def rows(self, rows: Collection[int]) -> list[Row]:
+        """Each article's id and fields."""
+        columns = {name: self.column(name, rows) for name in ("id", *FIELDS)}
+        return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
 
 
 def own_ratings(index: pd.DataFrame) -> pd.Series:

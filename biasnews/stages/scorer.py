@@ -19,8 +19,6 @@ from biasnews.runtime.trainer import training_speed
 from biasnews.stages.job import Job
 from biasnews.stages.prepare import Prepared, own_ratings
 
-SCORING_SHARD = 64
-
 
 def rated_splits(job: Job) -> dict[str, pd.DataFrame]:
     """The scorer's articles by split, with a `rating` each. Refuses data that cannot teach both sides."""
@@ -91,8 +89,9 @@ def _fit(job: Job, splits: dict[str, pd.DataFrame], folder: Path, tracker: Track
 
 def _test(job: Job, splits: dict[str, pd.DataFrame], folder: Path) -> dict[str, float]:
     scorer, test = BiasScorer(folder, job.compute), splits["test"]
-    bodies = dict(zip(test.id, Prepared(job.plan.rated).bodies(test.index), strict=True))
-    scores = Shards(job.world, folder).map("test-scorer", bodies, lambda t: scorer(t).tolist(), SCORING_SHARD)
+    scores = Shards(job.world, folder).scores(
+        "test-scorer", Prepared(job.plan.rated).bodies(test.index), scorer
+    )
     metrics = {"scorer/calibrated": float(scorer.card.calibrated)}
     metrics.update({f"scorer/{name}_articles": len(frame) for name, frame in splits.items()})
     figures = scorer_figures(np.array(scores), test.rating.to_numpy(), splits["train"].rating.to_numpy())

@@ -1,8 +1,12 @@
-"""Choose the held-out articles whose openings every model continues."""
+"""Choose the held-out articles that every model writes from."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from biasnews.articles import Side
+from biasnews.config import Generate
+from biasnews.data.formats import MARKERS
+from biasnews.data.prompts import Cue, cue_from
 from biasnews.errors import UserError
 from biasnews.models.language import LanguageModel
 from biasnews.stages.job import Job
@@ -12,23 +16,30 @@ from biasnews.stages.prepare import Prepared
 
 @dataclass(frozen=True)
 class Seed:
-    id: str
+    cue: Cue
     side: str
     bias: float
-    prompt: str
-    prompt_tokens: list[int]
     human: str
-    """The article's own continuation, as many tokens long as a sample's scored part."""
+    """The author's text, as long as a sample's scored part."""
+
+    @classmethod
+    def of(cls, row: dict[str, Any]) -> "Seed":
+        return cls(**{**row, "cue": Cue(**row["cue"])})
+
+
+def check_room(name: str, model: LanguageModel, settings: Generate, fielded: bool) -> None:
+    markers = len(MARKERS) if fielded else 0
+    if settings.max_prompt_tokens + markers + settings.tokens > model.context:
+        raise UserError(
+            f"{name} reads {model.context} tokens, fewer than generate.max_prompt_tokens, {markers} "
+            f"markers and a sample of {settings.tokens}"
+        )
 
 
 def choose_seeds(job: Job, model: LanguageModel) -> list[Seed]:
     """Equally many from each side, one per story. Neither the run's side nor its seed has a say."""
     settings = job.config.generate
-    if settings.max_prompt_tokens + settings.tokens > model.context:
-        raise UserError(
-            f"{job.config.model.name} reads {model.context} tokens, fewer than generate.max_prompt_tokens "
-            "plus generate.tokens"
-        )
+    check_room(job.config.model.name, model, settings, job.config.model.fielded)
     stories: set[str] = set()
     left, right = (_side_seeds(job, model, side, stories) for side in Side.BOTH.leanings)
     for side, seeds in (("left", left), ("right", right)):
@@ -42,17 +53,14 @@ def choose_seeds(job: Job, model: LanguageModel) -> list[Seed]:
 
 
 def _side_seeds(job: Job, model: LanguageModel, side: str, stories: set[str]) -> list[Seed]:
-    settings, prepared, text_format = job.config.generate, Prepared(job.plan.corpus), model.format
+    settings, prepared = job.config.generate, Prepared(job.plan.corpus)
     seeds: list[Seed] = []
     for article in labelled(job, "test", side).itertuples():
-        (body,) = prepared.bodies([article.Index])
-        prompt, rest = text_format.split_opening(body, settings.prompt_sentences, settings.max_prompt_tokens)
-        if len(rest) >= settings.tokens and article.cluster not in stories:
+        cue = cue_from(prepared.rows([article.Index])[0], model.format, settings, job.config.model.fielded)
+        if cue and article.cluster not in stories:
             stories.add(article.cluster)
-            opening, human = text_format.decode(prompt), text_format.decode(rest[: settings.tokens])
-            seeds.append(
-                Seed(article.id, side, article.predicted_bias, opening, [text_format.start, *prompt], human)
-            )
+            human = model.format.decode(settings.scored_part(cue.human))
+            seeds.append(Seed(cue, side, article.predicted_bias, human))
         if len(seeds) == settings.seeds // 2:
             break
     return seeds

@@ -1,3 +1,3 @@
 gltr:
-  _target_: biasnews.detectors.gltr.Gltr
-  model: openai-community/gpt2
+  _target_: biasnews.detectors.zero_shot.Gltr
+  model: ${evaluate.language_model}

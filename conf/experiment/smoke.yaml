@@ -3,6 +3,7 @@
 defaults:
   - override /model: distilgpt2
   - override /scorer: distilroberta
+  - override /detectors: paper
 
 data:
   min_words: 20
@@ -30,6 +31,18 @@ generate:
   prompt_sentences: 1
   max_prompt_tokens: 16
   tokens: 16
+  rework_sentences: 2
+  rework_tokens: 8
+  steering_seeds: 4
 evaluate:
   perplexity_articles: 2
   resamples: 200
+bench:
+  pairs: {train: 8, validation: 8, test: 8}
+  lengths: [16]
+  full_pairs: 2
+  full_tokens: 24
+  unseen: []
+  unseen_pairs: 4
+  reworked_pairs: 4
+  false_alarms: 0.2

@@ -58,9 +58,7 @@ def train_ours(config: Config, bodies: list[str]) -> Rates:
     from biasnews.runtime.trainer import Training
     from biasnews.runtime.world import World
 
-    windows = [
-        w for tokens in model.format.documents(bodies) for w in training_windows(tokens, model.context)
-    ]
+    windows = [w for whole in model.documents(bodies) for w in training_windows(whole.tokens, model.context)]
     steps = token_steps(windows, config.train.batch_tokens, OUR_STEPS)
     module, ends = Generator(model, config.train, Schedule(steps, [], OUR_STEPS, seed=0)), []
     with tempfile.TemporaryDirectory() as folder:

@@ -1,24 +1,11 @@
 import json
-import sys
 
 import pytest
 from support import FP32, SHARED, made_up_rows, needs_shared, write_lines
 
-from biasnews.cli.main import main
 from biasnews.data.tables import read_rows, write_rows
 from biasnews.files import read_json, read_jsonl
 from biasnews.models.scorer import BiasScorer
-
-
-@pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["biasnews", *map(str, arguments)])
-        main()
-        return capsys.readouterr().out
-
-    monkeypatch.chdir(tmp_path)
-    return run
 
 
 @pytest.mark.parametrize("ending", ["jsonl", "csv", "parquet"])
@@ -66,7 +53,7 @@ def test_eer_of_a_runs_scores_is_the_runs_own(command, reference):
     graded = json.loads(command("eer", reference.run.folder / "detector_scores.jsonl", "--json"))
     metrics = read_json(reference.run.folder / "metrics.json")
     assert {name: graded[name]["eer"] for name in graded} == {
-        n: metrics[f"eer/{n}"] for n in ("gltr", "openai")
+        n: metrics[f"eer/{n}"] for n in ("gltr", "openai", "gltr+openai", "fusion")
     }
 
 

@@ -12,10 +12,10 @@ lengths = st.lists(st.integers(1, 16), min_size=1, max_size=30)
 @given(st.integers(2, 200), st.integers(2, 33))
 def test_every_token_after_the_start_is_predicted_once(count, size):
     tokens = np.arange(count)
-    for windows in (scoring_windows(tokens, size), training_windows(tokens, size)):
+    for windows in (scoring_windows(Window(tokens), size), training_windows(tokens, size)):
         assert [token for w in windows for token in w.tokens[1 + w.skip :]] == list(range(1, count))
-    assert {len(window) for window in scoring_windows(tokens, size)} == {min(size, count - 1)}
-    assert all(window.skip >= size / 2 for window in scoring_windows(tokens, size)[1:])
+    assert {len(window) for window in scoring_windows(Window(tokens), size)} == {min(size, count - 1)}
+    assert all(window.skip >= size / 2 for window in scoring_windows(Window(tokens), size)[1:])
 
 
 @given(lengths, st.integers(1, 9))

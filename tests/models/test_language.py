@@ -8,7 +8,8 @@ import pytest
 import torch
 from support import BF16, FP32, made_up_body, plain_model, save_tiny, tiny_tokenizer
 
-from biasnews.data.packing import Window, training_windows
+from biasnews.data.formats import MARKERS
+from biasnews.data.packing import training_windows
 from biasnews.errors import UserError
 from biasnews.models import loss
 from biasnews.models.language import LanguageModel
@@ -29,7 +30,7 @@ def plain_loss(network, tokens):
 def test_loss_and_gradients_match_articles_run_alone(any_family, monkeypatch):
     monkeypatch.setattr(loss, "CHUNK_TOKENS", 37)
     model, plain = LanguageModel(any_family, 64, FP32).eval(), plain_model(any_family)
-    windows = [w for tokens in model.format.documents(BODIES) for w in training_windows(tokens, 64)]
+    windows = [w for whole in model.documents(BODIES) for w in training_windows(whole.tokens, 64)]
     ours, theirs = model(windows), sum(plain_loss(plain, window.tokens) for window in windows)
     (ours / 7).backward()
     (theirs / 7).backward()
@@ -81,7 +82,7 @@ def test_bf16_stays_accurate_when_logits_lie_far_from_zero(tiny_gpt2):
 def test_each_end_token_has_a_label_and_nothing_else_is_added(tiny_gpt2):
     model = LanguageModel(tiny_gpt2, 64, FP32)
     documents = model.format.documents(BODIES)
-    _, targets = model._counted([w for tokens in documents for w in training_windows(tokens, 64)])
+    _, targets = model._counted([w for whole in documents for w in training_windows(whole.tokens, 64)])
     assert (targets == model.format.end).sum() == len(BODIES)
     assert len(targets) == sum(len(model.format.tokenizer.encode(body)) + 1 for body in BODIES)
 
@@ -89,7 +90,7 @@ def test_each_end_token_has_a_label_and_nothing_else_is_added(tiny_gpt2):
 def test_control_tokens_typed_in_an_article_stay_text(tiny_gpt2, tiny_roberta):
     typed = "A <|endoftext|> b </s> c <|begin_body|> d <pad>"
     model = LanguageModel(tiny_gpt2, 64, FP32)
-    add_markers(model.network, model.format.tokenizer, ["<|begin_body|>"])
+    add_markers(model.network, model.format.tokenizer, {"<|begin_body|>": []})
     (tokens,) = model.format.encode([typed])
     assert not {model.format.end, len(model.format.tokenizer) - 1} & set(tokens)
     assert model.format.decode(tokens) == typed
@@ -101,8 +102,8 @@ def test_added_markers_leave_plain_text_alone_and_survive_export(any_family, tmp
     network, tokenizer = load_causal_model(any_family)
     tokens, tied = np.array(tokenizer.encode(BODIES[0])), network.config.tie_word_embeddings
     before = plain_loss(network, tokens).item()
-    add_markers(network, tokenizer, ["<|one|>", "<|two|>"])
-    assert plain_loss(network, tokens).item() == pytest.approx(before, rel=2e-3)
+    add_markers(network, tokenizer, MARKERS)
+    assert plain_loss(network, tokens).item() == pytest.approx(before, rel=1e-2)
     assert (network.get_output_embeddings().weight is network.get_input_embeddings().weight) == tied
     network.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
@@ -113,9 +114,9 @@ def test_added_markers_leave_plain_text_alone_and_survive_export(any_family, tmp
 def test_a_tokenizer_without_an_end_token_gets_one(tmp_path):
     folder = save_tiny(tmp_path, "gpt2", tokenizer=tiny_tokenizer(encoder=True, eos_token=None))
     model = LanguageModel(folder, 64, FP32)
-    (tokens,) = model.format.documents(["Short."])
-    assert tokens[-1] == len(model.format.tokenizer) - 1
-    assert model([Window(tokens)]).isfinite()
+    (document,) = model.documents(["Short."])
+    assert document.tokens[-1] == len(model.format.tokenizer) - 1
+    assert model([document]).isfinite()
 
 
 def test_an_encoder_is_refused_as_a_generator(tiny_roberta):

@@ -8,6 +8,7 @@ from support import FP32, made_up_body, make_plan, plain_model
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
+from biasnews.config import Model
 from biasnews.data.packing import Window, scoring_windows, token_steps, training_windows
 from biasnews.errors import Interrupted
 from biasnews.models.generator import Generator, export_generator
@@ -27,7 +28,9 @@ def train(tiny, tiny_gpt2, tmp_path):
         config = make_plan(*tiny, *overrides).config
         model = LanguageModel(tiny_gpt2, 64, FP32)
         documents = model.format.documents([made_up_body(n, sentences=4 + n % 5) for n in range(30)])
-        steps = token_steps([w for tokens in documents for w in training_windows(tokens, 64)], 200, STEPS)
+        steps = token_steps(
+            [w for whole in documents for w in training_windows(whole.tokens, 64)], 200, STEPS
+        )
         schedule = Schedule(steps, validation or scoring_windows(documents[-1], 64), 2, seed=0)
         module = Generator(model, config.train, schedule)
         training = Training(config.hardware, FP32, World())
@@ -129,7 +132,7 @@ def test_the_checkpoint_advances_while_validation_worsens_and_holds_only_plain_d
 def test_the_export_is_a_plain_model_with_the_trained_logits(train, tiny_gpt2, tmp_path, lora):
     module, weights = train(f"train.lora_rank={lora or 'null'}", "hardware.activation_checkpointing=true")
     assert all("lora" in name for name in weights) == bool(lora)
-    export_generator(tiny_gpt2, weights, lora, tmp_path / "model")
+    export_generator(Model(name=tiny_gpt2, context=64, format="plain"), weights, lora, tmp_path / "model")
     tokens, model = np.arange(1, 20), module.model.eval()
     trained = model.network.lm_head(model.features([tokens]))
     torch.testing.assert_close(plain_model(tmp_path / "model")(torch.tensor(tokens)[None]).logits[0], trained)

@@ -1,6 +1,5 @@
 import math
 import re
-import shutil
 
 import numpy as np
 import pandas as pd
@@ -8,7 +7,7 @@ import pytest
 import torch
 import transformers
 from safetensors.torch import load_file
-from support import FP32, made_up_rows, plain_model, results_of, run_here, write_lines
+from support import FP32, made_up_rows, plain_model, results_of, write_lines
 
 from biasnews.errors import UserError
 from biasnews.files import read_json, read_jsonl
@@ -21,13 +20,6 @@ BODIES = {row["id"]: row["text"] for row in made_up_rows(90)}
 
 def labels(plan):
     return pd.read_parquet(plan.label.folder / "labels.parquet").set_index("id")
-
-
-@pytest.fixture
-def variant(tiny, reference, tmp_path):
-    """Run with other settings, on a copy of the reference's cache."""
-    shutil.copytree(reference.store.cache, tmp_path / "cache")
-    return lambda command, *overrides: run_here(command, *tiny, f"output_dir={tmp_path}", *overrides)
 
 
 def test_a_run_folder_holds_what_scripts_rely_on(reference):

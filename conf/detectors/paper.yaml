@@ -1,3 +1,4 @@
 defaults:
   - gltr
   - openai
+  - grover

@@ -1,0 +1,1 @@
+"""The detector bench: stages whose input is all the generators of a sweep."""

@@ -1,0 +1,14 @@
+defaults:
+  - gltr
+  - openai
+  - grover
+  - likelihood
+  - logrank
+  - lrr
+  - entropy
+  - fast-detectgpt
+  - binoculars
+  - roberta
+  - tfidf
+  - length
+  - formatting

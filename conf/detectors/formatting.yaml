@@ -1,0 +1,2 @@
+formatting:
+  _target_: biasnews.detectors.nulls.Formatting

@@ -1,0 +1,2 @@
+length:
+  _target_: biasnews.detectors.nulls.Length

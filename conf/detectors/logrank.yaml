@@ -1,0 +1,3 @@
+logrank:
+  _target_: biasnews.detectors.zero_shot.LogRank
+  model: ${evaluate.language_model}

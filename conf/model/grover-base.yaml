@@ -1,0 +1,5 @@
+defaults:
+  - gpt2
+  - _self_
+
+format: fields

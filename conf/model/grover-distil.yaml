@@ -1,0 +1,5 @@
+defaults:
+  - distilgpt2
+  - _self_
+
+format: fields

@@ -1,0 +1,5 @@
+defaults:
+  - gpt2-medium
+  - _self_
+
+format: fields

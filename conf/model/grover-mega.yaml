@@ -1,0 +1,5 @@
+defaults:
+  - gpt2-xl
+  - _self_
+
+format: fields
