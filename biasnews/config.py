@@ -87,8 +87,15 @@ class Scorer(Optimiser):
     data: Source
     model: str
     seed: Count
-    max_tokens: Annotated[int, Field(ge=8)]
+    window_tokens: Annotated[int, Field(ge=8)]
+    max_windows: Size | None
     max_articles: Size | None
+    max_test_articles: Size
+    unseen_share: Share
+    rated_share: Annotated[Share, Field(gt=0)]
+    frozen_share: Share
+    layer_decay: Annotated[float, Field(gt=0, le=1)]
+    max_steps: Size
     epochs: Size
     batch_articles: Size
     head_learning_rate: AboveZero
@@ -129,6 +136,7 @@ class Train(Optimiser):
     epochs: Size
     batch_tokens: Annotated[int, Field(ge=8)]
     selection: Literal["most_slanted", "all"]
+    skip_share: Share
     lora_rank: Size | None
     validate_every: Size
     validation_articles: Count
@@ -176,6 +184,7 @@ class Evaluate(Settings):
     perplexity_articles: Size
     resamples: Annotated[int, Field(ge=100)]
     language_model: str
+    granularity_articles: Size
 
 
 class DetectorTraining(Optimiser):

@@ -27,6 +27,7 @@ train:
   epochs: 1  # with max_steps, the passes made over the chosen articles
   batch_tokens: 2048  # per optimiser step, over all devices
   selection: most_slanted  # or all: a random sample of the side
+  skip_share: 0.0  # pass over this share of the most slanted, to train on milder articles
   learning_rate: 1.0e-4
   warmup_share: 0.05
   weight_decay: 0.01
@@ -50,6 +51,7 @@ generate:
 
 evaluate:
   perplexity_articles: 48  # per side
+  granularity_articles: 64  # per side
   resamples: 2000
   language_model: openai-community/gpt2  # the one that the zero-shot detectors share
 

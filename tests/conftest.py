@@ -5,6 +5,7 @@ import sys
 import pytest
 import transformers
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 from support import made_up_rows, run_here, save_tiny, with_outlets, write_lines
 
 from biasnews.cli.main import main
@@ -49,7 +50,8 @@ def tiny(tmp_path_factory, tiny_gpt2, tiny_roberta):
         f"data.path={write_lines(folder / 'news.jsonl', made_up_rows(90))}",
         f"scorer.data.path={write_lines(folder / 'rated.jsonl', made_up_rows(60, start=1000))}",
         f"scorer.model={tiny_roberta}",
-        "scorer.epochs=6",
+        "scorer.epochs=8",
+        "scorer.frozen_share=0",
         "scorer.learning_rate=1e-3",
         "scorer.head_learning_rate=3e-2",
         f"model.name={tiny_gpt2}",
@@ -122,3 +124,11 @@ def command(monkeypatch, capsys, tmp_path):
 
     monkeypatch.chdir(tmp_path)
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])

@@ -3,20 +3,22 @@
 import json
 from argparse import Namespace
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-from biasnews.articles import leaning_of
+from biasnews.articles import BIAS_LIMIT, leaning_of
 from biasnews.cli.rows import (
     chosen_compute,
     for_each_text,
+    load_scorer,
     model_name,
     read_bodies,
+    read_entries,
+    read_tables,
     with_columns,
     write_output,
 )
-from biasnews.config import Decoding, Layout, Model, validated
-from biasnews.data.tables import check_output, write_rows
+from biasnews.config import Decoding, Model, validated
+from biasnews.data.tables import write_rows
 from biasnews.errors import UserError
 from biasnews.models.scorer_card import ScorerCard
 from biasnews.progress import note, progress_bar
@@ -27,7 +29,7 @@ _INGESTED = ("id", "headline", "body", "domain", "date", "authors", "bias", "lea
 def ingest(options: Namespace) -> None:
     from biasnews.data.corpus import clean_corpus, describe
 
-    entries = _entries(options, options.out, options.dropped)
+    entries = read_entries(options, options.out, options.dropped)
     rows: Sequence[Any] = [entry.article for entry in entries]
     if not options.raw:
         corpus = clean_corpus(entries, options.min_words)
@@ -40,15 +42,18 @@ def ingest(options: Namespace) -> None:
 
 
 def score(options: Namespace) -> None:
-    rows, bodies = read_bodies(options.files, options)
-    if not ScorerCard.read(options.scorer).calibrated:
+    tables, card = read_tables(options.files, options), ScorerCard.read(options.scorer)
+    if not card.calibrated:
         note("this scorer learnt from classes only, so the scale of its scores is not calibrated")
-    compute = chosen_compute(options)
-    from biasnews.models.scorer import BiasScorer
-
-    scores = for_each_text("score", BiasScorer(options.scorer, compute), bodies)
-    sides = [None if value is None else leaning_of(value) for value in scores]
-    write_output(options.out, with_columns(rows, predicted_bias=scores, side=sides))
+    texts = [text for table in tables for text in table.texts()]
+    scores = for_each_text("score", load_scorer(options), texts)
+    added = {"predicted_bias": scores, "side": [None if s is None else leaning_of(s) for s in scores]}
+    if (margin := card.margin) is not None:
+        for name, reach in (("predicted_bias_low", -margin), ("predicted_bias_high", margin)):
+            added[name] = [
+                None if s is None else max(-BIAS_LIMIT, min(s + reach, BIAS_LIMIT)) for s in scores
+            ]
+    write_output(options.out, with_columns([row for table in tables for row in table.rows], **added))
 
 
 def perplexity(options: Namespace) -> None:
@@ -78,7 +83,7 @@ def perplexity(options: Namespace) -> None:
 def complete(options: Namespace) -> None:
     from biasnews.data.formats import FieldFormat, field_texts
 
-    articles = [entry.article for entry in _entries(options, options.out)]
+    articles = [entry.article for entry in read_entries(options, options.out)]
     decoding = validated(Decoding, {"top_p": options.top_p, "top_k": None, "temperature": 1})
     compute = chosen_compute(options)
     from biasnews.models.decoding import Prompt, continue_prompts
@@ -108,17 +113,3 @@ def complete(options: Namespace) -> None:
             ]
             bar.update(len(given))
     write_output(options.out, rows)
-
-
-def _entries(options: Namespace, *outputs: Path | None) -> list[Any]:
-    from biasnews.data.reader import input_digests, read_articles
-
-    inputs = [Path(name) for name in input_digests(options.files) if Path(name).exists()]
-    for path in filter(None, outputs):
-        check_output(path, inputs)
-    layout = {
-        "columns": dict(options.column),
-        "class_indices": options.class_indices,
-        "date_order": options.date_order,
-    }
-    return read_articles(options.files, validated(Layout, layout))

@@ -1,6 +1,7 @@
 """The experiment commands: Hydra composes the jobs, and the launcher runs them."""
 
 import os
+import shlex
 import sys
 import traceback
 from dataclasses import asdict, dataclass, field
@@ -33,7 +34,7 @@ _LEAVE_RESULTS_ALONE = ("hardware", "tracking", "hydra", "output_dir")
 def run_experiment(command: str, arguments: list[str]) -> None:
     overrides = [a for a in arguments if a.startswith("~") or ("=" in a and not a.startswith("-"))]
     flags = [argument for argument in arguments if argument not in (*overrides, "--dry-run")]
-    task = _Task(command, _sweep_group(overrides), dry_run="--dry-run" in arguments)
+    task = _Task(command, shlex.join(arguments), _sweep_group(overrides), dry_run="--dry-run" in arguments)
     if task.dry_run:  # Nothing is submitted to a cluster.
         overrides = [
             a for a in overrides if not a.lstrip("+").startswith(("hydra/launcher", "hydra.launcher"))
@@ -85,6 +86,7 @@ class _Task:
     """
 
     command: str
+    arguments: str
     group: str
     dry_run: bool
     launches: list[Launch] = field(default_factory=list)
@@ -105,7 +107,9 @@ class _Task:
         if remote:
             _join_slurm_tasks()
 
-        planned = self._plan(composed, " ".join(context.overrides.task), sweeping)
+        planned = self._plan(
+            composed, shlex.join(a for a in context.overrides.task if not a.startswith("sweep=")), sweeping
+        )
         if not (searching or remote):
             self.launches += [planned] if isinstance(planned, Launch) else []
             self.refused += [planned] if isinstance(planned, Outcome) else []
@@ -135,7 +139,11 @@ class _Task:
             note(f"skipping {len(self.refused)} of the jobs: {self.refused[0].failure}")
         bench = []
         if self.command == BENCH_COMMAND and launches:
-            bench = [Launch.of(BenchPlan([job.plan.config for job in self.launches]), BENCH_COMMAND, "")]
+            bench = [
+                Launch.of(
+                    BenchPlan([job.plan.config for job in self.launches]), BENCH_COMMAND, self.arguments
+                )
+            ]
         if self.dry_run and launches:
             print_plan([(job.name, job.target, job.plan.pending(job.target)) for job in launches + bench])
             announce(self.refused)

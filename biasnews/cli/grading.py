@@ -25,6 +25,8 @@ def machine_labels(table: Table) -> list[bool]:
 
 
 def eer(options: Namespace) -> None:
+    if options.plot and options.plot.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise UserError(f"{options.plot}: the figure's name must end in .png, .pdf or .svg")
     detectors: dict[str, tuple[Scores, Scores]] = defaultdict(lambda: ([], []))
     for path in find_files(options.files):
         table = Table.read(path, dict(options.column))
@@ -43,6 +45,15 @@ def eer(options: Namespace) -> None:
 
     # Different detectors' scores are on different scales, so they are never pooled.
     results = {name: _graded(*classes) for name, classes in detectors.items()}
+    if options.plot:
+        from biasnews.report.export import save_figure
+        from biasnews.report.figures import Plot, error_curves
+
+        curves = {
+            name: ([s for _, s in human], [s for _, s in machine])
+            for name, (human, machine) in detectors.items()
+        }
+        save_figure(error_curves(Plot("errors", ""), curves), options.plot)
     if options.json:
         print(json.dumps(results if len(results) > 1 else results.popitem()[1], indent=2))
     else:

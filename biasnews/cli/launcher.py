@@ -114,7 +114,15 @@ class _Launcher:
 
     def _run_worker(self, launch: Launch, slot: int, job_file: Path) -> int:
         configs = [config.plain() for config in launch.plan.configs]
-        write_json(job_file, {"configs": configs, "command": launch.command, "launcher": os.getpid()})
+        write_json(
+            job_file,
+            {
+                "configs": configs,
+                "command": launch.command,
+                "invocation": f"biasnews {launch.command} {launch.overrides}",
+                "launcher": os.getpid(),
+            },
+        )
         launch.log_file(".traceback.txt").unlink(missing_ok=True)
         with ExitStack() as stack:
             output = sys.stderr

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from biasnews.config import Hardware, Layout, validated
+from biasnews.config import Layout, validated
 from biasnews.data.columns import Table
 from biasnews.data.tables import Row, check_output, column_names, find_files, write_rows
 from biasnews.progress import note, progress_bar
 from biasnews.runtime.hardware import AUTO, make_compute, release_freed_memory, resolve_hardware
 
 if TYPE_CHECKING:
+    from biasnews.data.reader import Entry
     from biasnews.models.compute import Compute
+    from biasnews.models.scorer import BiasScorer
 
 _CHUNK = 64
 
@@ -34,14 +36,32 @@ def read_bodies(patterns: Sequence[str], options: Namespace) -> tuple[list[Row],
     ]
 
 
-def chosen_hardware(options: Namespace) -> Hardware:
-    wanted = AUTO.model_copy(update={"accelerator": options.device, "precision": options.precision})
-    return resolve_hardware(wanted)
+def read_entries(options: Namespace, *outputs: Path | None) -> list["Entry"]:
+    """Every row as an article. Refuses an output that would overwrite an input."""
+    from biasnews.data.reader import input_digests, read_articles
+
+    inputs = [Path(name) for name in input_digests(options.files) if Path(name).exists()]
+    for path in filter(None, outputs):
+        check_output(path, inputs)
+    layout = {
+        "columns": dict(options.column),
+        "class_indices": options.class_indices,
+        "date_order": options.date_order,
+    }
+    return read_articles(options.files, validated(Layout, layout))
+
+
+def load_scorer(options: Namespace) -> "BiasScorer":
+    compute = chosen_compute(options)
+    from biasnews.models.scorer import BiasScorer
+
+    return BiasScorer(options.scorer, compute)
 
 
 def chosen_compute(options: Namespace) -> "Compute":
     """Call this before importing a model, so that torch starts with the right memory settings."""
-    return make_compute(chosen_hardware(options))
+    wanted = AUTO.model_copy(update={"accelerator": options.device, "precision": options.precision})
+    return make_compute(resolve_hardware(wanted))
 
 
 def model_name(name: str) -> str:

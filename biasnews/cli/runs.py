@@ -1,17 +1,23 @@
-"""Commands that work on finished runs and their cache: compare, dashboard and cache."""
+"""Commands that work on finished runs and their cache: compare, report, dashboard and cache."""
 
 import json
 from argparse import Namespace
 from collections.abc import Sequence
+from pathlib import Path
 
+import yaml
 from rich.filesize import decimal
 
+from biasnews.config import Tracking, validated
 from biasnews.data.tables import check_output, write_rows
 from biasnews.errors import UserError
-from biasnews.report.runs import find_runs, run_rows, seed_means, separations
+from biasnews.files import digest
+from biasnews.report.bench import Bench
+from biasnews.report.runs import find_benches, find_runs, run_rows, seed_means, separations
 from biasnews.report.terminal import print_comparison, print_table
 from biasnews.runtime.pruning import CacheEntry, cache_entries, prunable
 from biasnews.runtime.store import Store, remove
+from biasnews.runtime.tracking import Tracked, logged_in, tracking_mode
 
 
 def compare(options: Namespace) -> None:
@@ -30,9 +36,34 @@ def compare(options: Namespace) -> None:
         print_comparison(runs)
 
 
+def report(options: Namespace) -> None:
+    from biasnews.report.page import write_report
+    from biasnews.report.sections import sections
+
+    folder = options.folder.absolute()
+    benches = list(map(Bench.read, find_benches(folder)))
+    runs = find_runs(folder, required=not benches)
+    images = write_report(folder, runs, benches, sections(runs, benches))
+    results = [*(run.folder for run in runs), *(bench.folder for bench in benches)]
+    name = f"report-{digest([result.name for result in results])[:8]}"
+    with tracked_like(results[0], options.tracking).run(
+        name, "report", {"results": [r.name for r in results]}
+    ) as tracker:
+        tracker.images(images)
+    print(folder / "report.html")
+
+
+def tracked_like(result: Path, mode: str | None) -> Tracked:
+    """Log where, and only if, a run or a bench was logged."""
+    (path,) = [path for name in ("config.yaml", "bench.yaml") if (path := result / name).is_file()]
+    values = yaml.safe_load(path.read_bytes())["tracking"]
+    settings = validated(Tracking, {**values, "mode": mode or values["mode"]}, place=path)
+    root = result.parent.parent if result.parent.name in ("runs", "benches") else result
+    return Tracked(settings, tracking_mode(settings), root)
+
+
 def dashboard(options: Namespace) -> None:
     from biasnews.report.dashboard import workspace
-    from biasnews.runtime.tracking import logged_in
 
     if not logged_in():
         raise UserError("a dashboard needs a W&B login: run `wandb login`. Offline, use `biasnews compare`")

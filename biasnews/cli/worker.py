@@ -33,7 +33,7 @@ def main(job_file: Path) -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     try:
-        work(configs, job["command"])
+        work(configs, job["command"], job["invocation"])
     except Interrupted as stop:
         return stop.exit_code
     except Exception as error:
@@ -48,7 +48,7 @@ def main(job_file: Path) -> int:
     return 0
 
 
-def work(configs: list[Config], command: str) -> None:
+def work(configs: list[Config], command: str, invocation: str = "") -> None:
     from biasnews.cli.plugins import allow_local_plugins, detector_factories
     from biasnews.runtime.hardware import make_compute
     from biasnews.runtime.tracking import Tracked, tracking_mode
@@ -65,7 +65,7 @@ def work(configs: list[Config], command: str) -> None:
     tracked = Tracked(
         config.tracking, tracking_mode(config.tracking) if world.leads else "none", plan.store.root
     )
-    run_chain(Job(plan, world, compute, tracked, detector_factories(config.detectors)), command)
+    run_chain(Job(plan, world, compute, tracked, detector_factories(config.detectors), invocation), command)
     world.barrier()
 
 

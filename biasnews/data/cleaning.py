@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+import xxhash
+
 from biasnews.articles import Article
 from biasnews.data.text import PARAGRAPH_BREAK, sentences
 
@@ -22,14 +24,16 @@ def strip_boilerplate(bodies: Sequence[str], stories: Sequence[int]) -> tuple[li
     """
     seen: dict[int, set[int]] = defaultdict(set)
     for body, story in zip(bodies, stories, strict=True):
-        seen[story].update(_identity(part) for part in _parts(body) if not part.startswith(_QUOTATION))
+        seen[story].update(
+            passage_identity(part) for part in passages(body) if not part.startswith(_QUOTATION)
+        )
     counts = Counter(identity for identities in seen.values() for identity in identities)
 
     cleaned, removed = [], Counter[str]()
     for body in bodies:
         kept, repeated = list[str](), list[str]()
-        for part in _parts(body):
-            (repeated if counts[_identity(part)] >= MIN_STORIES else kept).append(part)
+        for part in passages(body):
+            (repeated if counts[passage_identity(part)] >= MIN_STORIES else kept).append(part)
         # When most of a text repeats, as in a templated report, the repetition is the text.
         if 2 * sum(map(len, repeated)) > len(body):
             cleaned.append(body)
@@ -39,15 +43,16 @@ def strip_boilerplate(bodies: Sequence[str], stories: Sequence[int]) -> tuple[li
     return cleaned, removed
 
 
-def _parts(body: str) -> list[str]:
+def passages(body: str) -> list[str]:
     """Paragraphs, or sentences where a corpus has lost its line breaks."""
     if PARAGRAPH_BREAK not in body:
         return sentences(body)
     return [paragraph + PARAGRAPH_BREAK for paragraph in body.split(PARAGRAPH_BREAK)]
 
 
-def _identity(part: str) -> int:
-    return hash(_DIGITS.sub("0", part.strip()))  # Copyright lines differ by their year.
+def passage_identity(part: str) -> int:
+    """Stored with each scorer. Digits are left out, since copyright lines differ by their year."""
+    return xxhash.xxh3_64_intdigest(_DIGITS.sub("0", part.strip()).encode())
 
 
 def strip_outlet_suffixes(articles: Sequence[Article]) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from biasnews.data.tables import Row, column_names, read_rows
+from biasnews.data.text import article_text
 from biasnews.errors import UserError
 
 # In order of preference: AllSides, for one, has a tokenised `content` beside `content_original`.
@@ -70,6 +71,10 @@ class Table:
             if isinstance(body, list | dict | bytes):
                 raise UserError(f"{self.place(index)}: the body is a {type(body).__name__}, not text")
         return ["" if body is None else str(body) for body in bodies]
+
+    def texts(self) -> list[str]:
+        """Each row's headline and body."""
+        return list(map(article_text, self.values("headline"), self.bodies()))
 
     def place(self, index: int) -> str:
         return f"{self.path}, row {index + 1}"

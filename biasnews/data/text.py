@@ -14,6 +14,11 @@ def tidy_paragraphs(text: str) -> str:
     return PARAGRAPH_BREAK.join(line for line in map(one_line, text.splitlines()) if line)
 
 
+def article_text(headline: str | None, body: str) -> str:
+    """What a scorer reads of an article."""
+    return f"{headline}{PARAGRAPH_BREAK}{body}" if headline and body else body
+
+
 def sentences(text: str) -> list[str]:
     """The sentences with the space after each, so that they join back into the text."""
     spans = sentencex.get_sentence_boundaries("en", text)

@@ -15,6 +15,7 @@ from pydantic import Field
 from biasnews.config import Settings
 from biasnews.data.matching import first_words
 from biasnews.errors import UserError
+from biasnews.metrics.intervals import conformal_bound
 
 LENGTHS = (50, 100, 200, 400)
 
@@ -22,13 +23,6 @@ LENGTHS = (50, 100, 200, 400)
 def texts_needed(rate: float) -> int:
     """With fewer, even a flawless record could not show, with 95% confidence, that the rate is kept."""
     return math.ceil(math.log(0.05) / math.log1p(-rate))
-
-
-def threshold_at(human_scores: ArrayLike, rate: float) -> float:
-    """A fresh human text scores above it with a probability of at most `rate` (split conformal)."""
-    descending = np.sort(human_scores)[::-1]
-    rank = math.floor(rate * (len(descending) + 1) + 1e-9)
-    return float(descending[rank - 1]) if rank else math.inf
 
 
 def length_for(text: str, lengths: Collection[int]) -> int | None:
@@ -68,7 +62,7 @@ class Calibration(Settings):
         thresholds = {}
         for length in sorted(lengths):
             reaching = [text for text in dict.fromkeys(human_texts) if length_for(text, [length])]
-            thresholds[length] = threshold_at(
+            thresholds[length] = conformal_bound(
                 score([first_words(text, length) or text for text in reaching]), rate
             )
         return cls(false_alarms=rate, thresholds=thresholds)

@@ -16,7 +16,10 @@ class Tfidf(Learner):
     def learn(self, lesson: Lesson, folder: Path) -> None:
         if lesson.leads:
             texts = [text for pair in lesson.pairs for text in pair]
-            WordModel.fit(self.estimator, texts, [0, 1] * len(lesson.pairs)).write(folder / "words.json")
+            WordModel.fit(texts, (self.estimator, [0, 1] * len(lesson.pairs), None)).write(
+                folder / "words.json"
+            )
 
     def load(self, folder: Path) -> Detector:
-        return WordModel.read(folder / "words.json")
+        words = WordModel.read(folder / "words.json")
+        return lambda texts: words(texts)[:, 0]

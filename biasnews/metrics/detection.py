@@ -19,18 +19,28 @@ def detection_figures(
 
     `paired` says that `human[i]` and `machine[i]` come from one seed article, and are resampled together.
     """
-    human, machine = np.asarray(human, np.float64), np.asarray(machine, np.float64)
-    levels, ranks = np.unique(-np.concatenate([human, machine]), return_inverse=True)
-    human_ranks, machine_ranks = ranks[: len(human)], ranks[len(human) :]
-    (values,) = _figures(human_ranks[None], machine_ranks[None], len(levels))
+    human_ranks, machine_ranks, levels = _ranks(human, machine)
+    (values,) = _figures(human_ranks[None], machine_ranks[None], levels)
     draws = _resample(human_ranks, machine_ranks, paired, resamples)
-    replicates = np.concatenate([_figures(*draw, len(levels)) for draw in draws])
+    replicates = np.concatenate([_figures(*draw, levels) for draw in draws])
     figures = dict(zip(_FIGURES, map(percentile_interval, values, replicates.T), strict=True))
 
     # A bootstrap of a flawless sample sees no doubt. No errors in n trials still allows this rate.
-    unseen = 1 - 0.025 ** (1 / (len(human) + len(machine)))
+    unseen = 1 - 0.025 ** (1 / (len(human_ranks) + len(machine_ranks)))
     figures["eer"] = figures["eer"]._replace(high=max(figures["eer"].high, unseen))
     return figures
+
+
+def error_curve(human: ArrayLike, machine: ArrayLike) -> tuple[Floats, Floats]:
+    """False alarms and misses at every threshold."""
+    human_ranks, machine_ranks, levels = _ranks(human, machine)
+    return _flagged(human_ranks[None], levels)[0], 1 - _flagged(machine_ranks[None], levels)[0]
+
+
+def _ranks(human: ArrayLike, machine: ArrayLike) -> tuple[Ranks, Ranks, int]:
+    """0 for the highest score, and the number of different scores."""
+    levels, ranks = np.unique(-np.concatenate([human, machine], dtype=np.float64), return_inverse=True)
+    return ranks[: np.size(human)], ranks[np.size(human) :], len(levels)
 
 
 def _resample(human: Ranks, machine: Ranks, paired: bool, resamples: int) -> Iterator[tuple[Ranks, Ranks]]:

@@ -57,5 +57,12 @@ def share_difference(first: ArrayLike, second: ArrayLike) -> Estimate:
     return Estimate(gap, gap - float(below), gap + float(above))
 
 
+def conformal_bound(values: ArrayLike, rate: float) -> float:
+    """A fresh value of the same kind exceeds it with a probability of at most `rate` (split conformal)."""
+    descending = np.sort(values)[::-1]
+    rank = int(rate * (len(descending) + 1) + 1e-9)
+    return float(descending[rank - 1]) if rank else np.inf
+
+
 def mean_estimate(values: ArrayLike, resamples: int = RESAMPLES) -> Estimate:
     return bootstrap(lambda rows: float(rows.mean()), values, resamples)

@@ -18,6 +18,31 @@ def opening_tokens(tokenizer: Any, texts: Sequence[str], max_tokens: int) -> lis
     return tokenizer(list(texts), truncation=True, max_length=limit)["input_ids"] if texts else []
 
 
+class Windowing:
+    """Cuts a long text into windows, each between the tokenizer's own opening and closing tokens."""
+
+    def __init__(self, tokenizer: Any, window_tokens: int) -> None:
+        self.tokenizer = tokenizer
+        frame = tokenizer("")["input_ids"]
+        self.opening, self.closing = frame[: len(frame) // 2], frame[len(frame) // 2 :]
+        self.size = min(window_tokens, tokenizer.model_max_length) - len(frame)
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        return self.tokenizer(list(texts), add_special_tokens=False)["input_ids"] if texts else []
+
+    def at(self, tokens: list[int], place: float) -> list[int]:
+        """A full window: the first at place 0, the last at place 1."""
+        start = round(place * max(len(tokens) - self.size, 0))
+        return [*self.opening, *tokens[start : start + self.size], *self.closing]
+
+    def cover(self, tokens: list[int], max_windows: int | None) -> list[list[int]]:
+        """The fewest equal windows that hold every token, or `max_windows` of them, spread evenly."""
+        count = max(-(-len(tokens) // self.size), 1)
+        edges = np.linspace(0, len(tokens), count + 1).round().astype(int)
+        kept = np.linspace(0, count, min(count, max_windows or count), endpoint=False).astype(int)
+        return [self.at(tokens[edges[number] : edges[number + 1]], 0) for number in kept]
+
+
 def padded(sequences: Sequence[Sequence[int]], config: Any, device: torch.device) -> tuple[Tensor, Tensor]:
     """Token ids, and the mask of real tokens: both [sequences, longest]."""
     rows = [torch.tensor(tokens) for tokens in sequences]
@@ -30,8 +55,7 @@ def padded(sequences: Sequence[Sequence[int]], config: Any, device: torch.device
 def score_in_batches(
     score: Callable[[list[list[int]]], Tensor], sequences: Sequence[list[int]], compute: Compute
 ) -> Floats:
-    """One score per sequence, in the order given."""
-    scores = np.empty(len(sequences))
-    for batch in length_batches(list(map(len, sequences)), compute.batch_tokens, padded=True):
-        scores[batch] = score([sequences[index] for index in batch]).float().cpu().numpy()
-    return scores
+    """The score, or the row of scores, of each sequence, in the order given."""
+    batches = list(length_batches(list(map(len, sequences)), compute.batch_tokens, padded=True))
+    scores = torch.cat([score([sequences[index] for index in batch]) for batch in batches])
+    return scores.double().cpu().numpy()[np.argsort(np.concatenate(batches))]

@@ -1,26 +1,29 @@
-"""The bias regressor: an encoder, the mean of its token states, and one linear output."""
+"""The bias regressor: an encoder, the mean of its token states, and two outputs: lean and intensity."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import smooth_l1_loss, softplus
 
 from biasnews import config
-from biasnews.articles import CLASS_RATING
 from biasnews.models.compute import Compute
 from biasnews.models.encoding import padded
 from biasnews.models.loading import load_encoder
+from biasnews.models.scorer_card import UNIT
 from biasnews.models.stepwise import Schedule, StepwiseModule
 
-# The head works in units near one deviation of the ratings. Stored scorers depend on this value.
-_UNIT = CLASS_RATING["right"]
+_LAYER = re.compile(r"\.layers?\.(\d+)\.")
 
 
 @dataclass(frozen=True)
 class RatedText:
     tokens: list[int]
     rating: float
+    is_class: bool
+    """Then the rating's sign is known, but not its size."""
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -31,22 +34,29 @@ class BiasNetwork(nn.Module):
         super().__init__()
         self.network = load_encoder(name)
         self.compute = compute
-        self.head = nn.Linear(self.network.config.hidden_size, 1)
+        self.head = nn.Linear(self.network.config.hidden_size, 2)
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
     def predict(self, sequences: Sequence[Sequence[int]]) -> Tensor:
+        """[texts, 2]: the rating, and its distance from zero, in `UNIT`s."""
         tokens, mask = padded(sequences, self.network.config, self.compute.device)
         with self.compute.autocast():
             states = self.network(tokens, attention_mask=mask).last_hidden_state  # [texts, tokens, width]
-        pooled = (states.float() * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
-        return self.head(pooled)[:, 0] * _UNIT
+        return self.head((states.float() * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True))
 
     def forward(self, texts: Sequence[RatedText]) -> Tensor:
-        """The summed loss: squared error while training, and absolute error, in points of bias, otherwise."""
-        predicted = self.predict([text.tokens for text in texts])
-        errors = predicted - predicted.new_tensor([text.rating for text in texts])
-        return (errors / _UNIT).square().sum() if self.training else torch.abs(errors).sum()
+        """The summed loss while training, and otherwise the summed absolute error in points of bias."""
+        lean, intensity = self.predict([text.tokens for text in texts]).T
+        targets = lean.new_tensor([text.rating / UNIT for text in texts])
+        if not self.training:
+            return (lean - targets).abs().sum() * UNIT
+        is_class = lean.new_tensor([text.is_class for text in texts], dtype=torch.bool)
+        wrong_side = softplus(-2 * lean * targets.sign()) / 2
+        losses = torch.where(
+            is_class & (targets != 0), wrong_side, smooth_l1_loss(lean, targets, reduction="none")
+        )
+        return (losses + ~is_class * smooth_l1_loss(intensity, targets.abs(), reduction="none") / 2).sum()
 
 
 class BiasRegressor(StepwiseModule):
@@ -54,9 +64,17 @@ class BiasRegressor(StepwiseModule):
     settings: config.Scorer
 
     def __init__(self, model: BiasNetwork, settings: config.Scorer, schedule: Schedule) -> None:
-        # A few thousand articles cannot improve a 50,000-word table, and it is a third of the weights.
-        model.network.get_input_embeddings().requires_grad_(False)
         super().__init__(model, settings, schedule)
+        self.layers: int = model.network.config.num_hidden_layers
+        # Frozen layers need no backward pass, and a few thousand articles could not improve the word table.
+        frozen = int(settings.frozen_share * self.layers)
+        for name, weight in model.named_parameters():
+            weight.requires_grad_(self._depth(name) >= frozen)
+
+    def _depth(self, name: str) -> int:
+        if match := _LAYER.search(name):
+            return int(match[1])
+        return -1 if "embed" in name else self.layers - 1
 
     def weight(self, items: Sequence[RatedText]) -> int:
         return len(items)
@@ -65,4 +83,8 @@ class BiasRegressor(StepwiseModule):
         return {"validation/mae": mean_loss}
 
     def peak_learning_rate(self, name: str) -> float:
-        return self.settings.head_learning_rate if name.startswith("head.") else self.settings.learning_rate
+        if name.startswith("head."):
+            return self.settings.head_learning_rate
+        return self.settings.learning_rate * self.settings.layer_decay ** (
+            self.layers - 1 - self._depth(name)
+        )

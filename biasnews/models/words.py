@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from biasnews.files import read_json, write_json
 from biasnews.metrics.intervals import Floats
 
+RIDGE_PENALTY = 0.5
 _MAX_TERMS = 200_000
 
 
@@ -22,25 +23,29 @@ def _vectoriser(**options: Any) -> TfidfVectorizer:
 
 
 class WordModel:
-    def __init__(self, terms: Sequence[str], idf: ArrayLike, weights: ArrayLike, intercept: float) -> None:
+    def __init__(
+        self, terms: Sequence[str], idf: ArrayLike, weights: ArrayLike, intercepts: ArrayLike
+    ) -> None:
         self.vectoriser = _vectoriser(vocabulary=terms)
         self.vectoriser.idf_ = np.asarray(idf)
-        self.weights, self.intercept = np.asarray(weights), intercept
+        self.weights, self.intercepts = np.asarray(weights), np.asarray(intercepts)
 
     @classmethod
-    def fit(cls, estimator: Any, texts: Sequence[str], targets: ArrayLike, **options: Any) -> "WordModel":
-        """`estimator` is one of scikit-learn's linear models."""
+    def fit(cls, texts: Sequence[str], *outputs: tuple[Any, ArrayLike, ArrayLike | None]) -> "WordModel":
+        """Each output is one of scikit-learn's linear models, its targets, and the texts' weights."""
         vectoriser = _vectoriser(min_df=min(2, len(texts)), max_features=_MAX_TERMS)
-        estimator.fit(vectoriser.fit_transform(texts), targets, **options)
-        terms = vectoriser.get_feature_names_out().tolist()
-        return cls(terms, vectoriser.idf_, estimator.coef_.ravel(), np.ravel(estimator.intercept_).item())
+        features = vectoriser.fit_transform(texts)
+        fitted = [model.fit(features, targets, sample_weight=weights) for model, targets, weights in outputs]
+        weights, intercepts = np.vstack([m.coef_ for m in fitted]), np.hstack([m.intercept_ for m in fitted])
+        return cls(vectoriser.get_feature_names_out().tolist(), vectoriser.idf_, weights, intercepts)
 
     def __call__(self, texts: Sequence[str]) -> Floats:
-        return self.vectoriser.transform(texts) @ self.weights + self.intercept
+        """[texts, outputs]"""
+        return self.vectoriser.transform(texts) @ self.weights.T + self.intercepts
 
     def write(self, path: Path) -> None:
-        numbers = {"idf": self.vectoriser.idf_.tolist(), "weights": self.weights.tolist()}
-        write_json(path, {"terms": self.vectoriser.vocabulary, **numbers, "intercept": self.intercept})
+        numbers = {"idf": self.vectoriser.idf_, "weights": self.weights, "intercepts": self.intercepts}
+        write_json(path, {"terms": self.vectoriser.vocabulary, **{k: v.tolist() for k, v in numbers.items()}})
 
     @classmethod
     def read(cls, path: Path) -> "WordModel":

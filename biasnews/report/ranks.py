@@ -11,7 +11,7 @@ from biasnews.detectors.zero_shot import RANK_EDGES
 from biasnews.metrics.intervals import Floats
 from biasnews.models.token_statistics import TokenReader
 from biasnews.progress import progress_bar
-from biasnews.report.pages import write_page
+from biasnews.report.html import write_page
 
 _BANDS = ("top 10", "top 100", "top 1,000", "beyond")
 

@@ -46,6 +46,9 @@ class Run:
         settings["labels"] = next(name for name in manifest["rests_on"] if name.startswith("label-"))
         return cls(folder, settings, read_json(folder / "metrics.json"))
 
+    def samples(self, kind: str = "") -> list[dict[str, Any]]:
+        return read_jsonl(self.folder / f"samples{kind}.jsonl")
+
     def identity(self, *apart_from: str) -> str:
         ignored = (*apart_from, "data.", "scorer.", "label.")  # `labels` stands for these.
         return digest({key: value for key, value in self.settings.items() if not key.startswith(ignored)})
@@ -59,15 +62,39 @@ def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield f"{prefix}{key}", value
 
 
-def find_runs(folder: Path) -> list[Run]:
+def find_runs(folder: Path, required: bool = True) -> list[Run]:
     manifests = [folder / MANIFEST, *folder.glob(f"*/{MANIFEST}"), *folder.glob(f"**/runs/*/{MANIFEST}")]
     folders = {
         path.parent for path in manifests if path.is_file() and path.parent.parent.name != "unfinished"
     }
     runs = [Run.read(path) for path in sorted(folders) if read_manifest(path)["kind"] == "run"]
-    if not runs:
+    if required and not runs:
         raise UserError(f"{folder}: no finished runs here")
     return runs
+
+
+def find_benches(folder: Path) -> list[Path]:
+    return sorted(
+        {
+            path.parent
+            for pattern in ("", "*/", "**/benches/*/")
+            for path in folder.glob(f"{pattern}bench.yaml")
+            if (path.parent / MANIFEST).is_file()
+        }
+    )
+
+
+def run_labels(runs: Sequence[Run]) -> list[str]:
+    """Short names that tell the runs apart, such as `gpt2 left seed=1`."""
+    keys = [
+        key for key in differing_settings(runs) if key not in ("model", "model.name", "model.format", "side")
+    ]
+    return [
+        " ".join(
+            [run.settings["model"], run.settings["side"], *(f"{key}={run.settings.get(key)}" for key in keys)]
+        )
+        for run in runs
+    ]
 
 
 def differing_settings(runs: Sequence[Run]) -> list[str]:
@@ -80,8 +107,10 @@ def differing_settings(runs: Sequence[Run]) -> list[str]:
 
 def headline_metrics(runs: Sequence[Run]) -> list[str]:
     detectors = {k: None for r in runs for k in r.metrics if k.startswith("eer/") and f"{k}_low" in r.metrics}
-    fielded = [
-        key for key in ("perplexity/no_metadata", "bias_shift/domain") if any(key in r.metrics for r in runs)
+    optional = [
+        key
+        for key in ("judge_shift/net", "bias_shift/domain", "perplexity/no_metadata")
+        if any(key in r.metrics for r in runs)
     ]
     leading = [key for key in detectors if key.removeprefix("eer/") not in _MINOR_DETECTORS]
     return [
@@ -89,7 +118,7 @@ def headline_metrics(runs: Sequence[Run]) -> list[str]:
         "perplexity/base",
         "bias_shift/mean",
         "bias_shift/net",
-        *fielded,
+        *optional,
         *(leading or detectors),
     ]
 
@@ -133,11 +162,12 @@ def separations(runs: Sequence[Run]) -> list[dict[str, Any]]:
         by_side = {run.settings["side"]: run for run in group}
         left, right = by_side.get("left"), by_side.get("right")
         if left and right and left.metrics["training/tokens"] == right.metrics["training/tokens"]:
-            left_bias, right_bias = (
-                {sample["id"]: sample["bias"] for sample in read_jsonl(run.folder / "samples.jsonl")}
-                for run in (left, right)
-            )
-            gaps = [right_bias[seed] - bias for seed, bias in left_bias.items()]
-            estimate = mean_estimate(gaps, left.settings["evaluate.resamples"])
-            rows.append({**{key: left.settings.get(key) for key in keys}, **estimate.named("separation")})
+            on_left, on_right = ({sample["id"]: sample for sample in run.samples()} for run in (left, right))
+            row = {key: left.settings.get(key) for key in ["model", *keys]}
+            for name, score in (("separation", "bias"), ("judge_separation", "judge_bias")):
+                if gaps := [
+                    on_right[seed][score] - own[score] for seed, own in on_left.items() if score in own
+                ]:
+                    row.update(mean_estimate(gaps, left.settings["evaluate.resamples"]).named(name))
+            rows.append(row)
     return rows

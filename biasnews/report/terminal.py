@@ -66,7 +66,7 @@ def column_groups(columns: list[list[str]], width: int) -> list[list[list[str]]]
 def _number(key: str, value: float) -> str:
     if isinstance(value, int):
         return f"{value:,}"
-    if key.startswith(("bias_shift", "separation", "training/mean_bias")):
+    if key.startswith(("bias_shift", "judge_s", "separation", "training/mean_bias")):
         return f"{value:+.2f}"
     return f"{value:,.0f}" if key.startswith("speed") else f"{value:.{2 if abs(value) >= 2 else 3}f}"
 
@@ -119,7 +119,12 @@ def print_comparison(runs: Sequence[Run]) -> None:
         rows = [{**dict.fromkeys(keys), **r.settings, **r.metrics, "hash": r.folder.name[-8:]} for r in runs]
         table("Runs, with 95% intervals", rows, [*keys, "hash"], metrics)
     table("Means over seeds, ± their standard deviation", seed_means(runs), [*keys, "seeds"], metrics)
-    table("Right-tuned minus left-tuned, on the same prompts", separations(runs), keys, ["separation"])
+    table(
+        "Right-tuned minus left-tuned, on the same prompts",
+        separations(runs),
+        keys,
+        ["separation", "judge_separation"],
+    )
     for run in runs:
         blank = [round(run.metrics.get(f"blank/{text}", 0)) for text in ("tuned", "untuned")]
         if any(blank):

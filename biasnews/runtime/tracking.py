@@ -88,6 +88,10 @@ class Tracker:
                 {name: _wandb().Table(columns=list(rows[0]), data=[list(row.values()) for row in rows])}
             )
 
+    def images(self, files: Mapping[str, Path]) -> None:
+        if self.run is not None:
+            self.run.log({f"figures/{name}": _wandb().Image(str(path)) for name, path in files.items()})
+
     def lineage(self, stage: Stage, made_here: Sequence[Stage]) -> None:
         """Record a stage and all it rests on by reference: paths and hashes, and no content."""
         if self.run is None:

@@ -12,6 +12,7 @@ from biasnews.files import digest, read_json, read_jsonl
 from biasnews.models.loading import count_parameters
 from biasnews.runtime.hardware import release_freed_memory
 from biasnews.runtime.store import Stage, Store
+from biasnews.stages.analysis import analysis
 from biasnews.stages.bench.plan import BenchPlan
 from biasnews.stages.bench.scoring import bench, train_detector
 from biasnews.stages.bench.texts import bench_texts
@@ -20,6 +21,7 @@ from biasnews.stages.evaluate import evaluate
 from biasnews.stages.finetune import finetune
 from biasnews.stages.generate import control, generate
 from biasnews.stages.job import Job
+from biasnews.stages.judge import judge
 from biasnews.stages.label import label
 from biasnews.stages.perplexity import base_perplexity
 from biasnews.stages.prepare import prepare
@@ -28,6 +30,8 @@ from biasnews.stages.scorer import train_scorer
 _STAGES: dict[str, Callable[[Job, Path], None]] = {
     "scorer": train_scorer,
     "label": label,
+    "judge": judge,
+    "analysis": analysis,
     "finetune": finetune,
     "control": control,
     "base_perplexity": base_perplexity,
@@ -62,7 +66,7 @@ def run_chain(job: Job, command: str) -> None:
                 make(tracked, "finetune")
                 for row in read_jsonl(plan.finetune.folder / "history.jsonl"):
                     tracked.tracker.log(row)  # A cached model's curves belong in this run too.
-                make(tracked, "control", "generate", "base_perplexity")
+                make(tracked, "control", "generate", "base_perplexity", "judge", "analysis")
                 if folder is None:
                     tracked.tracker.summarise(read_json(plan.finetune.folder / "metrics.json"))
                 else:

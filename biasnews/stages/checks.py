@@ -9,7 +9,7 @@ from biasnews.errors import UserError
 from biasnews.models.loading import load_encoder, load_tokenizer
 from biasnews.stages.job import Job
 from biasnews.stages.label import candidates, labelled
-from biasnews.stages.scorer import rated_splits
+from biasnews.stages.rated import rated_splits
 from biasnews.stages.seeds import choose_seeds
 
 _NEED_TEST_ARTICLES = {"control", "base_perplexity"}

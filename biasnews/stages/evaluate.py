@@ -18,10 +18,14 @@ from biasnews.metrics.accumulators import BiasShift, EqualErrorRate, Perplexity
 from biasnews.metrics.intervals import Floats
 from biasnews.metrics.shift import TEXTS
 from biasnews.runtime.shards import Shards
+from biasnews.stages.controls import control_metrics
 from biasnews.stages.detection import panel_outputs, save_detector
 from biasnews.stages.generate import read_seeds
 from biasnews.stages.job import Job
-from biasnews.stages.perplexity import held_out_likelihoods
+from biasnews.stages.perplexity import held_out_articles, held_out_likelihoods
+from biasnews.stages.prepare import Prepared
+
+_PRETRAINING_ENDS = "2017-12-31"  # GPT-2 may have read any article up to then.
 
 
 def evaluate(job: Job, folder: Path) -> None:
@@ -38,6 +42,7 @@ def evaluate(job: Job, folder: Path) -> None:
     for name, rows in likelihoods.items():
         metrics.update(_computed(Perplexity(**options), np.array(rows).T, name))
     metrics.update(_bias_shift(job, samples, options))
+    metrics.update(control_metrics(job, samples))
     for name, (human, machine) in scores.items():
         metrics.update(_computed(EqualErrorRate(**options), [human, machine], name))
     for text, stage in (("tuned", plan.generate), ("untuned", plan.control)):
@@ -45,7 +50,7 @@ def evaluate(job: Job, folder: Path) -> None:
         metrics[f"blank/{text}"] = sum(not row["scored_text"].strip() for row in written)
     scorer_metrics = read_json(plan.scorer.folder / "metrics.json")
     metrics.update({key: value for key, value in scorer_metrics.items() if key.startswith("scorer/")})
-    for stage in (plan.finetune, plan.generate):
+    for stage in (plan.finetune, plan.generate, plan.judge):
         metrics.update(read_json(stage.folder / "metrics.json"))
 
     write_json(folder / "metrics.json", metrics)
@@ -58,6 +63,7 @@ def evaluate(job: Job, folder: Path) -> None:
             for seed, score in zip(pairs, row, strict=True)
         ),
     )
+    write_jsonl(folder / "samples.jsonl", samples)
     _collect(job, folder)
     job.tracker.summarise(metrics)
     job.tracker.bias_histograms(dict(zip(TEXTS, _biases(samples), strict=True)))
@@ -83,9 +89,14 @@ def _likelihoods(job: Job, folder: Path) -> dict[str, list[list[float]]]:
     cases = {"test": (tuned, own), "base": (base, own), "other": (tuned, other), "base_other": (base, other)}
     if job.config.model.fielded:
         cases["no_metadata"] = (held_out_likelihoods(job, folder, model, own, metadata=False), own)
-    return {
-        name: [row for side in sides for row in rows[side]] for name, (rows, sides) in cases.items() if sides
-    }
+    named = {name: [row for side in sides for row in rows[side]] for name, (rows, sides) in cases.items()}
+    prepared = Prepared(job.plan.corpus)
+    dates = [date for side in own for date in prepared.column("date", held_out_articles(job, side).index)]
+    for name in ("test", "base"):
+        dated = [(row, date) for row, date in zip(named[name], dates, strict=True) if date]
+        named[f"{name}_to_2017"] = [row for row, date in dated if date <= _PRETRAINING_ENDS]
+        named[f"{name}_from_2018"] = [row for row, date in dated if date > _PRETRAINING_ENDS]
+    return {name: rows for name, rows in named.items() if rows}
 
 
 def _biases(samples: list[Row]) -> list[list[float]]:
@@ -129,8 +140,11 @@ def _collect(job: Job, folder: Path) -> None:
     """Make the run whole by itself, so that it outlives the cache."""
     plan = job.plan
     write_text(folder / "config.yaml", yaml.safe_dump(job.config.plain(), sort_keys=False))
-    for path in plan.generate.folder.glob("samples*.jsonl"):
+    for path in plan.generate.folder.glob("samples_*.jsonl"):
         shutil.copy(path, folder)
     shutil.copy(plan.control.folder / "samples.jsonl", folder / "samples_untuned.jsonl")
     shutil.copy(plan.finetune.folder / "history.jsonl", folder)
+    shutil.copy(plan.analysis.folder / "analysis.json", folder)
+    shutil.copy(plan.scorer.folder / "tested.jsonl", folder / "scorer_tested.jsonl")
+    write_text(folder / "command.txt", job.invocation + "\n")
     copy_sharing_weights(job.tuned_folder, folder / "model")

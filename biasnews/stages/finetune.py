@@ -14,6 +14,7 @@ from biasnews.data.packing import Tokens, Window, scoring_windows, token_steps, 
 from biasnews.files import write_json, write_jsonl
 from biasnews.models.generator import Generator, export_generator
 from biasnews.models.language import LanguageModel
+from biasnews.models.loading import count_parameters
 from biasnews.models.sampling import sample_random
 from biasnews.models.stepwise import Schedule
 from biasnews.progress import note
@@ -51,6 +52,7 @@ def finetune(job: Job, folder: Path) -> None:
     write_jsonl(folder / "history.jsonl", module.history)
     write_jsonl(folder / "articles.jsonl", articles[["id", "side", "predicted_bias"]].to_dict("records"))
     metrics = {
+        "parameters": count_parameters(config.model.name),
         "training/articles": len(articles),
         "training/tokens": tokens,
         "training/passes": tokens / sum(map(len, windows)),
@@ -76,6 +78,7 @@ def _training_articles(job: Job, text_format: PlainFormat) -> tuple[pd.DataFrame
         pool = labelled(job, "train", leaning)
         if _takes_most_slanted(settings):
             pool = pool.sort_values("predicted_bias", ascending=leaning == Side.LEFT, kind="stable")
+            pool = pool.iloc[int(settings.skip_share * len(pool)) :]
         own, tokens = [], 0
         for document in _examples(job, pool, text_format):
             own.append(document)

@@ -22,6 +22,8 @@ class Job:
     compute: Compute
     tracked: Tracked
     detectors: Mapping[str, DetectorFactory]
+    invocation: str = ""
+    """The command that makes this job's result."""
     tracker: Tracker = field(default_factory=Tracker)
     """The run's own W&B run; silent in the stages that runs share."""
 

@@ -40,7 +40,7 @@ def label(job: Job, folder: Path) -> None:
 
     scorer = BiasScorer(job.plan.scorer.folder, job.compute)
     scores = Shards(job.world, folder).scores(
-        "label", list(articles.index), lambda rows: scorer(prepared.bodies(rows))
+        "label", list(articles.index), lambda rows: scorer(prepared.texts(rows))
     )
     articles = articles.assign(predicted_bias=scores)
     if "side" not in articles:

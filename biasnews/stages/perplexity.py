@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from biasnews.articles import Side
 from biasnews.data.formats import field_texts
 from biasnews.files import write_json
@@ -16,6 +18,10 @@ Likelihoods = dict[str, list[list[float]]]
 """By side, one row per article: negative log-likelihood, tokens, bytes."""
 
 _SHARD = 16
+
+
+def held_out_articles(job: Job, side: str) -> pd.DataFrame:
+    return labelled(job, "test", side).iloc[: job.config.evaluate.perplexity_articles]
 
 
 def held_out_likelihoods(
@@ -35,7 +41,7 @@ def held_out_likelihoods(
 
     likelihoods = {}
     for side in sides:
-        articles = labelled(job, "test", side).iloc[: job.config.evaluate.perplexity_articles]
+        articles = held_out_articles(job, side)
         label = f"perplexity on {side}" + ("" if metadata else ", without metadata")
         numbers = dict(zip(articles.id, articles.index, strict=True))
         likelihoods[side] = Shards(job.world, folder).map(label, numbers, measure, _SHARD)

@@ -15,13 +15,15 @@ from biasnews.models.scorer_card import ScorerCard
 from biasnews.runtime.store import Stage, Store
 
 VERSIONS = {
-    "prepare": 1,
+    "prepare": 2,
     "scorer": 1,
     "label": 1,
     "finetune": 1,
     "control": 1,
     "base_perplexity": 1,
     "generate": 1,
+    "judge": 1,
+    "analysis": 1,
     "run": 1,
     "bench_texts": 1,
     "detector": 1,
@@ -152,6 +154,16 @@ class Plan:
         return self._stage("generate", self.scorer, self.finetune, self.control)
 
     @cached_property
+    def judge(self) -> Stage:
+        rated = [] if self.config.scorer.path else [self.rated]
+        return self._stage("judge", self.corpus, self.scorer, *rated)
+
+    @cached_property
+    def analysis(self) -> Stage:
+        articles = self.config.evaluate.granularity_articles
+        return self._stage("analysis", self.corpus, self.scorer, self.label, articles=articles)
+
+    @cached_property
     def detectors(self) -> dict[str, dict[str, Any]]:
         return {name: _pinned(name, spec) for name, spec in self.config.detectors.items()}
 
@@ -160,7 +172,15 @@ class Plan:
         detectors = {name: spec for name, spec in self.detectors.items() if not spec.get("learns")}
         inputs = (self.corpus, self.scorer, self.label, self.finetune, self.control, self.generate)
         resamples = self.config.evaluate.resamples
-        return self._stage("run", *inputs, self.base_perplexity, detectors=detectors, resamples=resamples)
+        return self._stage(
+            "run",
+            *inputs,
+            self.base_perplexity,
+            self.judge,
+            self.analysis,
+            detectors=detectors,
+            resamples=resamples,
+        )
 
 
 def _pinned(name: str, spec: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """prepare: files in; clean, de-duplicated, split articles out.
 
-Writes `articles/` (Arrow), `fingerprints.npy`, `report.json` and `dropped.jsonl`.
+Writes `articles/` (Arrow), `fingerprints.npy`, `boilerplate.json`, `report.json` and `dropped.jsonl`.
 """
 
 from collections.abc import Collection, Iterable
@@ -13,12 +13,14 @@ import pandas as pd
 
 from biasnews.articles import CLASS_RATING
 from biasnews.config import Source
+from biasnews.data.cleaning import passage_identity
 from biasnews.data.corpus import Division, clean_corpus, describe, split_corpus
 from biasnews.data.formats import FIELDS
 from biasnews.data.reader import input_digests, read_articles
 from biasnews.data.tables import Row
+from biasnews.data.text import article_text
 from biasnews.errors import UserError
-from biasnews.files import write_json, write_jsonl
+from biasnews.files import read_json, write_json, write_jsonl
 from biasnews.models.scorer_card import FINGERPRINTS
 from biasnews.progress import note
 from biasnews.runtime.store import Stage
@@ -48,6 +50,7 @@ def prepare(source: Source, stage: Stage, folder: Path) -> None:
     datasets.disable_progress_bars()
     datasets.Dataset.from_dict(columns, FEATURES).save_to_disk(folder / "articles")
     np.save(folder / FINGERPRINTS, corpus.fingerprints())
+    write_json(folder / "boilerplate.json", sorted(set(map(passage_identity, corpus.boilerplate))))
     write_json(folder / "report.json", report)
     write_jsonl(folder / "dropped.jsonl", corpus.dropped)
 
@@ -58,6 +61,7 @@ class Prepared:
     def __init__(self, stage: Stage) -> None:
         self.articles = datasets.Dataset.load_from_disk(stage.folder / "articles")
         self.fingerprints = np.load(stage.folder / FINGERPRINTS, mmap_mode="r")
+        self.boilerplate: list[int] = read_json(stage.folder / "boilerplate.json")
 
     def index(self, reserved_for: str) -> pd.DataFrame:
         """The articles that the "scorer" or the "study" may use, in an order that is as good as random."""
@@ -72,6 +76,10 @@ class Prepared:
 
     def bodies(self, rows: Iterable[int]) -> list[str]:
         return self.column("body", rows)
+
+    def texts(self, rows: Collection[int]) -> list[str]:
+        """Headline and body."""
+        return list(map(article_text, self.column("headline", rows), self.bodies(rows)))
 
     def rows(self, rows: Collection[int]) -> list[Row]:
         """Each article's id and fields."""

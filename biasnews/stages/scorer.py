@@ -1,55 +1,48 @@
-"""train-scorer: a bias regressor from rated or labelled articles, tested on its own held-out split."""
+"""train-scorer: a network and a word model from ratings and class labels, blended on validation articles."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import Ridge
 
-from biasnews.errors import UserError
+from biasnews import config
+from biasnews.data.outlets import Anonymiser, outlet_names
 from biasnews.files import write_json, write_jsonl
-from biasnews.metrics.regression import scorer_figures
+from biasnews.models.encoding import Windowing
 from biasnews.models.loading import load_tokenizer
 from biasnews.models.regressor import BiasNetwork, BiasRegressor, RatedText
-from biasnews.models.scorer import BiasScorer, export_scorer, scorer_tokens
-from biasnews.models.scorer_card import FINGERPRINTS, ScorerCard
+from biasnews.models.scorer import BiasScorer, export_scorer
+from biasnews.models.scorer_card import FINGERPRINTS, UNIT, ScorerCard
+from biasnews.models.scorer_quality import scorer_metrics, with_scores
 from biasnews.models.stepwise import Schedule
+from biasnews.models.words import RIDGE_PENALTY, WordModel
 from biasnews.runtime.shards import Shards
 from biasnews.runtime.tracking import Tracker
 from biasnews.runtime.trainer import training_speed
 from biasnews.stages.job import Job
-from biasnews.stages.prepare import Prepared, own_ratings
+from biasnews.stages.prepare import Prepared
+from biasnews.stages.rated import article_weights, rated_splits
 
-
-def rated_splits(job: Job) -> dict[str, pd.DataFrame]:
-    """The scorer's articles by split, with a `rating` each. Refuses data that cannot teach both sides."""
-    config = job.config
-    place = config.scorer.data.place or config.data.place
-    index = Prepared(job.plan.rated).index("scorer")
-    index = index.assign(rating=own_ratings(index)).dropna(subset="rating")
-    if index.empty:
-        raise UserError(
-            f"{place}: no ratings or left/center/right labels to train a scorer on (looked for a column "
-            "named bias, leaning, bias_text, side or label). Give scorer.data.path=FILE or scorer.path=DIR"
-        )
-    splits = {
-        name: index[index.split == name].iloc[: config.scorer.max_articles]
-        for name in ("train", "validation", "test")
-    }
-    for side, sign in (("left", -1), ("right", 1)):
-        if not (np.sign(splits["train"].rating) == sign).any():
-            raise UserError(f"{place}: no {side} articles to train the scorer on")
-    if splits["test"].empty:
-        raise UserError(f"{place}: {len(index)} rated articles leave none to test the scorer on")
-    return splits
+_OPENING_SHARE = 0.4  # Of training windows. The headline and lead say the most.
+_VALIDATIONS = 4
 
 
 def train_scorer(job: Job, folder: Path) -> None:
     stage, splits = job.plan.scorer, rated_splits(job)
-    config = {"scorer": job.config.scorer.plain(), "hardware": job.config.hardware.plain()}
-    with job.tracked.run(stage.name, "scorer", config) as tracker:
+    logged = {"scorer": job.config.scorer.plain(), "hardware": job.config.hardware.plain()}
+    with job.tracked.run(stage.name, "scorer", logged) as tracker:
         history = _fit(job, splits, folder, tracker)
-        metrics = {**_test(job, splits, folder), "speed/train_tokens_per_s": training_speed(history)}
+        card, tested = _blend_and_test(job, splits, folder)
+        metrics = {
+            "scorer/calibrated": float(card.calibrated),
+            **{f"scorer/{name}_articles": len(frame) for name, frame in splits.items()},
+            **scorer_metrics(tested, card),
+            "speed/train_tokens_per_s": training_speed(history),
+        }
         if job.world.leads:
+            card.write(folder)
+            write_jsonl(folder / "tested.jsonl", tested.to_dict("records"))
             write_jsonl(folder / "history.jsonl", history)
             write_json(folder / "metrics.json", metrics)
         tracker.summarise(metrics)
@@ -57,44 +50,68 @@ def train_scorer(job: Job, folder: Path) -> None:
 
 
 def _fit(job: Job, splits: dict[str, pd.DataFrame], folder: Path, tracker: Tracker) -> list[dict[str, float]]:
-    settings, prepared = job.config.scorer, Prepared(job.plan.rated)
-    tokenizer = load_tokenizer(settings.model)
-
-    def texts(frame: pd.DataFrame) -> list[RatedText]:
-        tokens = scorer_tokens(tokenizer, prepared.bodies(frame.index), settings.max_tokens)
-        return list(map(RatedText, tokens, frame.rating))
-
-    train, random = texts(splits["train"]), np.random.default_rng(settings.seed)
-    per_epoch = max(len(train) // settings.batch_articles, 1)
-    steps = [
-        [train[index] for index in batch]
-        for _ in range(settings.epochs)
-        for batch in np.array_split(random.permutation(len(train)), per_epoch)
-    ]
-    schedule = Schedule(steps, texts(splits["validation"]), per_epoch, settings.seed)
+    settings, prepared, train = job.config.scorer, Prepared(job.plan.rated), splits["train"]
+    anonymise = Anonymiser(
+        outlet_names(pd.concat(splits.values()).outlet, prepared.bodies(train.index)), prepared.boilerplate
+    )
+    texts, checks = (
+        list(map(anonymise, prepared.texts(splits[name].index))) for name in ("train", "validation")
+    )
+    windowing = Windowing(load_tokenizer(settings.model), settings.window_tokens)
+    steps = _steps(train, windowing.encode(texts), windowing, settings)
+    openings = [windowing.at(tokens, 0) for tokens in windowing.encode(checks)]
+    validation = list(map(RatedText, openings, splits["validation"].rating, splits["validation"].is_class))
+    schedule = Schedule(steps, validation, -(-len(steps) // _VALIDATIONS), settings.seed)
     module = BiasRegressor(BiasNetwork(settings.model, job.compute), settings, schedule)
     weights = job.training.fit("train-scorer", module, folder, tracker.log)
 
     if job.world.leads:
-        calibrated = bool(splits["train"].bias.notna().any())
-        card = ScorerCard(base_model=settings.model, max_tokens=settings.max_tokens, calibrated=calibrated)
-        export_scorer(card, weights, job.compute, folder)
-        np.save(
-            folder / FINGERPRINTS,
-            prepared.fingerprints[[*splits["train"].index, *splits["validation"].index]],
+        rated = train if train.is_class.all() else train[~train.is_class]
+        card = ScorerCard(
+            base_model=settings.model,
+            window_tokens=settings.window_tokens,
+            max_windows=settings.max_windows,
+            calibrated=not train.is_class.all(),
+            constant=rated.rating.median(),
         )
+        targets, shares = train.rating.to_numpy() / UNIT, article_weights(train, settings.rated_share)
+        lean = (Ridge(RIDGE_PENALTY), targets, shares * len(train))
+        words = WordModel.fit(
+            texts, lean, (Ridge(RIDGE_PENALTY), abs(targets), train.index.isin(rated.index))
+        )
+        export_scorer(card, weights, words, anonymise, job.compute, folder)
+        np.save(folder / FINGERPRINTS, prepared.fingerprints[[*train.index, *splits["validation"].index]])
     job.world.barrier()
     return module.history
 
 
-def _test(job: Job, splits: dict[str, pd.DataFrame], folder: Path) -> dict[str, float]:
-    scorer, test = BiasScorer(folder, job.compute), splits["test"]
-    scores = Shards(job.world, folder).scores(
-        "test-scorer", Prepared(job.plan.rated).bodies(test.index), scorer
+def _steps(
+    train: pd.DataFrame, tokens: list[list[int]], windowing: Windowing, settings: config.Scorer
+) -> list[list[RatedText]]:
+    """Each article is drawn as often as its weight says, each time with a new window."""
+    random = np.random.default_rng(settings.seed)
+    count = min(max(settings.epochs * len(train) // settings.batch_articles, 1), settings.max_steps)
+    draws = count * settings.batch_articles
+    evenly = (np.arange(draws) + random.random()) / draws
+    drawn = np.searchsorted(article_weights(train, settings.rated_share).cumsum()[:-1], evenly)
+    ratings, is_class = train.rating.tolist(), train.is_class.tolist()
+
+    def window(article: int) -> RatedText:
+        place = 0.0 if random.random() < _OPENING_SHARE else random.random()
+        return RatedText(windowing.at(tokens[article], place), ratings[article], is_class[article])
+
+    return [list(map(window, batch)) for batch in random.permutation(drawn).reshape(count, -1)]
+
+
+def _blend_and_test(
+    job: Job, splits: dict[str, pd.DataFrame], folder: Path
+) -> tuple[ScorerCard, pd.DataFrame]:
+    scorer, prepared = BiasScorer(folder, job.compute), Prepared(job.plan.rated)
+    held_out = pd.concat(splits[name] for name in ("validation", "test", "unseen"))
+    held_out = held_out.groupby(["split", "is_class"]).head(job.config.scorer.max_test_articles)
+    parts = np.array(
+        Shards(job.world, folder).scores("test-scorer", prepared.texts(held_out.index), scorer.parts)
     )
-    metrics = {"scorer/calibrated": float(scorer.card.calibrated)}
-    metrics.update({f"scorer/{name}_articles": len(frame) for name, frame in splits.items()})
-    figures = scorer_figures(np.array(scores), test.rating.to_numpy(), splits["train"].rating.to_numpy())
-    for name, estimate in figures.items():
-        metrics.update(estimate.named(f"scorer/{name}"))
-    return metrics
+    choosing = (held_out.split == "validation").to_numpy()
+    card = scorer.card.fitted_to(parts[choosing], held_out.rating.to_numpy()[choosing])
+    return card, with_scores(held_out[["id", "split", "outlet", "is_class", "rating"]], parts, card)

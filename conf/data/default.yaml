@@ -16,4 +16,4 @@ split_by: cluster  # cluster (of near-duplicates), outlet, or date (the newest a
 split_seed: 0
 validation_share: 0.05
 test_share: 0.15
-scorer_share: 0.4  # the scorer's part of a corpus that both teaches it and is studied
+scorer_share: 0.48  # the scorer's part of a corpus that both teaches it and is studied

@@ -1,4 +1,7 @@
 # @package _global_
-# Real news on a laptop. These sizes are the defaults; give data.path and scorer.data.path.
+# Real news on a laptop. Give data.path and scorer.data.path.
+defaults:
+  - override /scorer: short
+
 data:
   path: null

@@ -8,7 +8,8 @@ data:
   test_share: 0.25
   validation_share: 0.1
 scorer:
-  max_tokens: 192
+  window_tokens: 192
+  max_windows: 1
   epochs: 2
 label:
   sides: corpus

@@ -17,3 +17,4 @@ generate:
   max_tokens: 1024
 evaluate:
   perplexity_articles: 5000
+  granularity_articles: 5000

@@ -13,7 +13,8 @@ scorer:
   data:
     path: builtin:sotu  # so that the corpus needs no labels
     min_words: 20
-  max_tokens: 64
+    test_share: 0.1
+  window_tokens: 64
   max_articles: 32
   epochs: 1
 label:
@@ -36,6 +37,7 @@ generate:
   steering_seeds: 4
 evaluate:
   perplexity_articles: 2
+  granularity_articles: 2
   resamples: 200
 bench:
   pairs: {train: 8, validation: 8, test: 8}

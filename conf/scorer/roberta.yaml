@@ -16,17 +16,24 @@ data:  # keys as under `data`
   min_words: 50
   split_by: cluster
   split_seed: 0
-  validation_share: 0.05
-  test_share: 0.1
+  validation_share: 0.12
+  test_share: 0.06
 model: FacebookAI/roberta-base
 seed: 0
-max_tokens: 512  # read from the start of each text
+window_tokens: 256
+max_windows: null  # per text, spread evenly; null reads all of it
 max_articles: null  # per split
-epochs: 3
-batch_articles: 8
-learning_rate: 3.0e-5
-head_learning_rate: 1.0e-3
-warmup_share: 0.1
+max_test_articles: 400  # per held-out split and kind of label
+unseen_share: 0.2  # of outlets, kept out of training to test on; needs ten outlets
+rated_share: 0.35  # of training windows, where there are both ratings and class labels
+epochs: 5  # windows drawn per training article, on average
+max_steps: 900
+batch_articles: 12
+frozen_share: 0.34  # of the layers, from the bottom
+learning_rate: 5.0e-5  # of the top layer
+layer_decay: 0.9  # each layer's rate over that of the one above
+head_learning_rate: 5.0e-4
+warmup_share: 0.06
 weight_decay: 0.01
 max_grad_norm: 1.0
 dropout: 0.0

@@ -8,9 +8,9 @@ from scipy.stats import binomtest
 from support import made_up_body, write_lines
 
 from biasnews.data.tables import read_rows
-from biasnews.detectors.calibration import texts_needed, threshold_at
+from biasnews.detectors.calibration import texts_needed
 from biasnews.files import read_json, read_jsonl, write_json
-from biasnews.metrics.intervals import share_difference, share_estimate
+from biasnews.metrics.intervals import conformal_bound, share_difference, share_estimate
 
 
 def articles(path, numbers, sentences=9):
@@ -24,9 +24,9 @@ def tfidf(bench):
 
 def test_a_threshold_keeps_its_rate_on_average_even_with_ties():
     random = np.random.default_rng(0)
-    rates = [1 - threshold_at(random.random(299), 0.01) for _ in range(4000)]
+    rates = [1 - conformal_bound(random.random(299), 0.01) for _ in range(4000)]
     assert np.mean(rates) == pytest.approx(0.01, abs=0.0003)
-    assert threshold_at([1.0] * 300, 0.01) == 1  # Only a higher score is flagged.
+    assert conformal_bound([1.0] * 300, 0.01) == 1  # Only a higher score is flagged.
     assert (texts_needed(0.01), texts_needed(0.05)) == (299, 59)
 
 

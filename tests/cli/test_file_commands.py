@@ -36,7 +36,9 @@ def test_score_keeps_every_row_and_column_in_order(command, reference, tmp_path)
         (r["id"], r["text"], "mine") for r in rows
     ]
     assert (scored[3]["predicted_bias"], scored.pop(3)["side"]) == (None, None)
-    expected = BiasScorer(reference.scorer.folder, FP32)([row["text"] for row in scored])
+    expected = BiasScorer(reference.scorer.folder, FP32)(
+        [f"{row['title']}\n\n{row['text']}" for row in scored]
+    )
     assert [row["predicted_bias"] for row in scored] == pytest.approx(expected, abs=1e-4)
     assert [row["side"] for row in scored] == ["left" if score < 0 else "right" for score in expected]
 

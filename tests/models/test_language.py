@@ -12,9 +12,9 @@ from biasnews.data.formats import MARKERS
 from biasnews.data.packing import training_windows
 from biasnews.errors import UserError
 from biasnews.models import loss
+from biasnews.models.encoding import Windowing
 from biasnews.models.language import LanguageModel
 from biasnews.models.loading import add_markers, load_causal_model, load_tokenizer
-from biasnews.models.scorer import scorer_tokens
 
 BODIES = [made_up_body(0, sentences=4)[:90], "Short.", made_up_body(1, sentences=14)]
 
@@ -94,7 +94,8 @@ def test_control_tokens_typed_in_an_article_stay_text(tiny_gpt2, tiny_roberta):
     (tokens,) = model.format.encode([typed])
     assert not {model.format.end, len(model.format.tokenizer) - 1} & set(tokens)
     assert model.format.decode(tokens) == typed
-    (tokens,) = scorer_tokens(load_tokenizer(tiny_roberta), [typed], 64)
+    windowing = Windowing(load_tokenizer(tiny_roberta), 64)
+    (tokens,) = windowing.cover(windowing.encode([typed])[0], None)
     assert [token for token in tokens if token < 3] == [0, 2]
 
 

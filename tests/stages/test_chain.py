@@ -58,8 +58,8 @@ def test_the_scorer_learns_and_is_a_plain_encoder_in_eval_mode(reference):
         transformers.AutoModel.from_pretrained(folder)(**tokens)[0][0],
         load_file(folder / "head.safetensors"),
     )
-    expected = 14 * (states.mean(dim=0) @ head["weight"][0] + head["bias"]).item()
-    assert scorer([BODIES["a1"], text])[1] == pytest.approx(expected, abs=1e-4)
+    expected = (head["weight"] @ states.mean(dim=0) + head["bias"]).tolist()
+    assert scorer.parts([BODIES["a1"], text])[1, :2].tolist() == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_figures_follow_from_the_samples_and_the_exported_model(reference):

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from biasnews.data.tables import Row
-from biasnews.detectors.calibration import threshold_at
 from biasnews.metrics.detection import detection_figures
-from biasnews.metrics.intervals import share_difference, share_estimate
+from biasnews.metrics.intervals import conformal_bound, share_difference, share_estimate
 
 BREAKDOWNS = ("generator", "side", "decoding", "parameters")
 
@@ -70,7 +69,7 @@ def false_alarms(scored: pd.DataFrame, rate: float) -> list[Row]:
     table = []
     for (detector, view), own in scored[scored.group == "tuned"].groupby(["detector", "view"], sort=False):
         validation, test = own[own.split == "validation"], own[own.split == "test"]
-        flagged = test.human > threshold_at(validation.human, rate)
+        flagged = test.human > conformal_bound(validation.human, rate)
         left, right = (flagged[test.article_side == side] for side in ("left", "right"))
         if (len(validation) + 1) * rate >= 1 and len(left) and len(right):
             row = {

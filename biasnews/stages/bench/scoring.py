@@ -52,7 +52,7 @@ def bench(job: Job, plan: BenchPlan, folder: Path) -> None:
     outputs = panel_outputs(panel, pairs[["human", "machine"]].to_numpy().tolist(), Shards(job.world, folder))
 
     described = {
-        **config.model_dump(mode="json", include={"bench", "detectors"}),
+        **config.model_dump(mode="json", include={"bench", "detectors", "tracking"}),
         "generators": _generators(plan),
     }
     with job.tracked.run(plan.bench.name, "bench", described) as tracker:
@@ -82,6 +82,7 @@ def bench(job: Job, plan: BenchPlan, folder: Path) -> None:
         write_jsonl(folder / "false_alarms.jsonl", false_alarms(scored, config.bench.false_alarms))
         write_json(folder / "metrics.json", metrics)
         write_text(folder / "bench.yaml", yaml.safe_dump(described, sort_keys=False))
+        write_text(folder / "command.txt", job.invocation + "\n")
         tracker.summarise(metrics)
         tracker.table("table_6", table)
         tracker.lineage(plan.bench, made_here=[plan.texts, *plan.learners.values(), plan.bench])

@@ -1,0 +1,6 @@
+defaults:
+  - roberta
+  - _self_
+
+max_steps: 300
+max_windows: 2
