@@ -48,10 +48,10 @@ class Lrr(ZeroShot):
 
 
 class Entropy(ZeroShot):
-    """A model is surer of what comes next in machine text, so the score is the negative entropy."""
+    """High entropy counts as machine, as in the baselines of DetectGPT (Mitchell et al. 2023)."""
 
     def score(self, tokens: TokenStatistics) -> float:
-        return -tokens.entropy.mean()
+        return tokens.entropy.mean()
 
 
 class FastDetectGpt(ZeroShot):

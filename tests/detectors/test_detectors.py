@@ -57,7 +57,7 @@ def test_each_zero_shot_score_matches_its_papers_formula(tiny_gpt2, observer):
             "likelihood": likelihood,
             "logrank": -np.log(ranks).mean(),
             "lrr": -likelihood / np.log(ranks).mean(),
-            "entropy": -model.entropy().mean().item(),
+            "entropy": model.entropy().mean().item(),
             "fast-detectgpt": ((model.log_prob(targets).sum() - means.sum()) / variances.sum().sqrt()).item(),
             "binoculars": -(-likelihood / cross_entropy),
         }
