@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+DEMO := -m experiment=demo model=distilgpt2,grover-distil side=left,right
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 .PHONY: setup run test test-all test-slurm lint bench constraints
 
@@ -12,10 +14,12 @@ $(READY): pyproject.toml constraints.txt
 	touch $@
 
 run: $(READY)
-	$(BIN)/biasnews run -m experiment=demo side=left,right
+	$(BIN)/biasnews run $(DEMO)
+	$(BIN)/biasnews bench-detectors $(DEMO)
+	@$(BIN)/biasnews report
 
 test: $(READY)
-	$(BIN)/pytest
+	$(PYTEST)
 
 test-all: $(READY)
 	$(BIN)/pytest -m ''

@@ -126,7 +126,7 @@ def command(monkeypatch, capsys, tmp_path):
     return run
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def browser():
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not installed")

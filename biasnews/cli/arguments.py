@@ -31,6 +31,7 @@ def parser() -> argparse.ArgumentParser:
     _add_file_commands(commands)
     _add_analyses(commands)
     _add_run_commands(commands)
+    _add_study_commands(commands)
     return parser
 
 
@@ -84,6 +85,11 @@ def _takes_scorer(command: argparse.ArgumentParser, required: bool = True) -> No
 
 def _takes_runs(command: argparse.ArgumentParser) -> None:
     command.add_argument("folder", nargs="?", type=Path, default=Path("outputs"), metavar="DIR")
+
+
+def _logs(command: argparse.ArgumentParser) -> None:
+    modes = ["auto", "online", "offline", "none"]
+    command.add_argument("--tracking", choices=modes, help="W&B (default: as the runs were tracked)")
 
 
 def _add_file_commands(commands: Any) -> None:
@@ -165,6 +171,43 @@ def _add_analyses(commands: Any) -> None:
     add("--min-texts", type=_count, default=5, help="fewest texts that have it (default: 5)")
 
 
+def _add_study_commands(commands: Any) -> None:
+    actions = commands.add_parser("study", help="the human evaluation").add_subparsers(
+        metavar="ACTION", required=True
+    )
+    create = _command(actions, "create", "study.create", "build a study from finished runs")
+    add = create.add_argument
+    add(
+        "folders",
+        nargs="*",
+        type=Path,
+        default=[Path("outputs")],
+        metavar="DIR",
+        help="runs, or their output_dir",
+    )
+    add("-o", "--out", dest="out_folder", type=Path, metavar="STUDY", help="default: under DIR/studies")
+    add("--seed", type=int, default=0, help="picks the excerpts")
+    add("--pool", type=_count, default=100, help="most excerpts for each task (default: 100)")
+    add("--questions", type=_count, default=10, help="in each task (default: 10)")
+    add("--attention-checks", type=int, default=1, help="added to each task (default: 1)")
+    add("--bias-task", choices=["degree", "native", "all", "none"], default="degree", help="who gets it")
+    add("--require-id", action="store_true", help="refuse a link without a participant id")
+    add("--completion-code", metavar="CODE", help="one for everybody (default: one each)")
+    add("--consent", type=Path, metavar="FILE", help="your own consent text")
+    _takes_scorer(create, required=False)
+
+    serve = _command(actions, "serve", "study.serve", "run the study's web app")
+    serve.add_argument("--host", default="127.0.0.1", help="default: this machine only")
+    serve.add_argument("--port", type=int, default=8000, help="default: 8000; 0 takes a free one")
+    results = _command(
+        actions, "results", "study.results", "Table 5, agreement on bias, and the answers as CSV"
+    )
+    results.add_argument("--keep-inattentive", action="store_true", help="count those who failed a check")
+    _logs(results)
+    for command in (serve, results):
+        command.add_argument("study", type=Path, metavar="STUDY", help="from `biasnews study create`")
+
+
 def _add_run_commands(commands: Any) -> None:
     compare = _command(commands, "compare", "runs.compare", "show runs side by side")
     compare.add_argument("--json", action="store_true", help="print JSON instead of tables")
@@ -173,10 +216,7 @@ def _add_run_commands(commands: Any) -> None:
     )
 
     report = _command(commands, "report", "runs.report", "write DIR/report.html, with its tables and figures")
-    modes = ["auto", "online", "offline", "none"]
-    report.add_argument(
-        "--tracking", choices=modes, help="for the figures (default: as the runs were tracked)"
-    )
+    _logs(report)
 
     dashboard = _command(commands, "dashboard", "runs.dashboard", "create a W&B workspace for comparing runs")
     dashboard.add_argument("--entity", required=True, help="your W&B user or team")

@@ -16,7 +16,7 @@ from biasnews.report.bench import Bench
 from biasnews.report.runs import find_benches, find_runs, run_rows, seed_means, separations
 from biasnews.report.terminal import print_comparison, print_table
 from biasnews.runtime.pruning import CacheEntry, cache_entries, prunable
-from biasnews.runtime.store import Store, remove
+from biasnews.runtime.store import Store, output_root, remove
 from biasnews.runtime.tracking import Tracked, logged_in, tracking_mode
 
 
@@ -37,29 +37,40 @@ def compare(options: Namespace) -> None:
 
 
 def report(options: Namespace) -> None:
-    from biasnews.report.page import write_report
-    from biasnews.report.sections import sections
-
     folder = options.folder.absolute()
-    benches = list(map(Bench.read, find_benches(folder)))
-    runs = find_runs(folder, required=not benches)
-    images = write_report(folder, runs, benches, sections(runs, benches))
-    results = [*(run.folder for run in runs), *(bench.folder for bench in benches)]
-    name = f"report-{digest([result.name for result in results])[:8]}"
-    with tracked_like(results[0], options.tracking).run(
-        name, "report", {"results": [r.name for r in results]}
-    ) as tracker:
+    results, images = make_report(folder)
+    names = [result.name for result in results]
+    opener = tracked(tracking_of(results[0]), options.tracking, output_root(results[0]))
+    with opener.run(f"report-{digest(names)[:8]}", "report", {"results": names}) as tracker:
         tracker.images(images)
     print(folder / "report.html")
 
 
-def tracked_like(result: Path, mode: str | None) -> Tracked:
-    """Log where, and only if, a run or a bench was logged."""
+def make_report(folder: Path, keep_inattentive: bool = False) -> tuple[list[Path], dict[str, Path]]:
+    """Returns the folders that it covers, and its figures' files."""
+    from biasnews.report.page import write_report
+    from biasnews.report.sections import sections
+    from biasnews.study.results import Results
+
+    benches = list(map(Bench.read, find_benches(folder)))
+    runs = find_runs(folder, required=not benches)
+    studies = [
+        Results.read(path.parent, keep_inattentive) for path in sorted(folder.glob("**/studies/*/study.json"))
+    ]
+    shown = sections(runs, benches, [study.section() for study in studies if study])
+    return [*(run.folder for run in runs), *(bench.folder for bench in benches)], write_report(
+        folder, runs, benches, shown
+    )
+
+
+def tracking_of(result: Path) -> Tracking:
+    """What is made from a run or a bench is logged where, and only if, that was."""
     (path,) = [path for name in ("config.yaml", "bench.yaml") if (path := result / name).is_file()]
-    values = yaml.safe_load(path.read_bytes())["tracking"]
-    settings = validated(Tracking, {**values, "mode": mode or values["mode"]}, place=path)
-    root = result.parent.parent if result.parent.name in ("runs", "benches") else result
-    return Tracked(settings, tracking_mode(settings), root)
+    return validated(Tracking, yaml.safe_load(path.read_bytes())["tracking"], place=path)
+
+
+def tracked(settings: Tracking, mode: str | None, root: Path) -> Tracked:
+    return Tracked(settings, tracking_mode(settings.model_copy(update={"mode": mode or settings.mode})), root)
 
 
 def dashboard(options: Namespace) -> None:

@@ -76,12 +76,18 @@ class Anonymiser:
         self.names, self.boilerplate = frozenset(names), frozenset(boilerplate)
         self.beginnings = {name[:end] for name in names for end in range(len(name) + 1)}
 
-    def __call__(self, text: str) -> str:
-        """Without outlet names, datelines, bylines and known boilerplate, on one line."""
+    def __call__(self, text: str, stand_in: str = "") -> str:
+        """Without outlet names, datelines, bylines and known boilerplate, on one line.
+
+        A name inside a sentence becomes `stand_in`, if one is given.
+        """
         parts = passages(tidy_paragraphs(text))
         kept = "".join(part for part in parts if passage_identity(part) not in self.boilerplate)
         marked = PARAGRAPH_BREAK.join(map(self._marked, kept.split(PARAGRAPH_BREAK)))
-        return one_line(_CREDIT.sub("", _REMAINS.sub("", _DATELINE.sub("", marked))))
+        marked = _DATELINE.sub("", marked)
+        if stand_in:
+            marked = marked.replace(_GAP, stand_in)
+        return one_line(_CREDIT.sub("", _REMAINS.sub("", marked)))
 
     def _marked(self, paragraph: str) -> str:
         """The longest run of capitalised words that spells a name goes, with a "The" before it."""

@@ -29,7 +29,7 @@ class Section:
     exported_only: Sequence[Table] = ()
 
 
-def sections(runs: Sequence[Run], benches: Sequence[Bench]) -> list[Section]:
+def sections(runs: Sequence[Run], benches: Sequence[Bench], studies: Sequence[Section]) -> list[Section]:
     found = []
     if runs:
         runs = sorted(runs, key=lambda run: (run.metrics["parameters"], run.settings["model"]))
@@ -57,13 +57,14 @@ def sections(runs: Sequence[Run], benches: Sequence[Bench]) -> list[Section]:
                 )
             )
     found += [_numbered(_bench(bench), number) for number, bench in enumerate(benches)]
+    found += [_numbered(study, number) for number, study in enumerate(studies)]
     for number, run in enumerate({run.settings["labels"]: run for run in runs}.values()):
         found += [_numbered(section, number) for section in _scorer_and_corpus(run)]
     return [*found, _samples(runs)] if runs else found
 
 
 def _numbered(section: Section, number: int) -> Section:
-    """A second bench or corpus must not take the first one's file names."""
+    """A second bench, study or corpus must not take the first one's file names."""
     items = [replace(item, name=f"{item.name}_{number + 1}") for item in section.items]
     return replace(section, title=f"{section.title} ({number + 1})", items=items) if number else section
 

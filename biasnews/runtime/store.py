@@ -55,6 +55,15 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return read_versioned(folder / MANIFEST, STORE_FORMAT)
 
 
+def output_root(result: Path) -> Path:
+    """The `output_dir` that a run, a bench or a study lies in. One that was moved out is its own."""
+    return (
+        result.absolute().parents[1]
+        if result.absolute().parent.name in ("runs", "benches", "studies")
+        else result
+    )
+
+
 def remove(path: Path) -> None:
     if path.is_dir():
         # First, so that a half-removed stage is never taken as done.

@@ -144,6 +144,7 @@ def _collect(job: Job, folder: Path) -> None:
         shutil.copy(path, folder)
     shutil.copy(plan.control.folder / "samples.jsonl", folder / "samples_untuned.jsonl")
     shutil.copy(plan.finetune.folder / "history.jsonl", folder)
+    write_jsonl(folder / "human.jsonl", ({"id": seed.cue.id, "text": seed.human} for seed in read_seeds(job)))
     shutil.copy(plan.analysis.folder / "analysis.json", folder)
     shutil.copy(plan.scorer.folder / "tested.jsonl", folder / "scorer_tested.jsonl")
     write_text(folder / "command.txt", job.invocation + "\n")

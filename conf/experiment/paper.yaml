@@ -18,3 +18,8 @@ generate:
 evaluate:
   perplexity_articles: 5000
   granularity_articles: 5000
+bench:
+  pairs: {train: 5000, validation: 1000, test: 5000}
+  full_pairs: 1000
+  unseen_pairs: 1000
+  reworked_pairs: 1000

@@ -24,7 +24,7 @@ window_tokens: 256
 max_windows: null  # per text, spread evenly; null reads all of it
 max_articles: null  # per split
 max_test_articles: 400  # per held-out split and kind of label
-unseen_share: 0.2  # of outlets, kept out of training to test on; needs ten outlets
+unseen_share: 0.12  # of outlets, kept out of training to test on; needs ten outlets
 rated_share: 0.35  # of training windows, where there are both ratings and class labels
 epochs: 5  # windows drawn per training article, on average
 max_steps: 900

@@ -152,7 +152,9 @@ def test_ratings_and_classes_teach_together_and_some_outlets_stay_unseen(tiny, t
         ],
     )
     data = [f"data.path={classed}", f"scorer.data.path=[{rated},{classed}]", f"output_dir={tmp_path}"]
-    plan = run_here("label", *tiny, *data, "scorer.max_articles=null", "scorer.epochs=2")
+    plan = run_here(
+        "label", *tiny, *data, "scorer.max_articles=null", "scorer.epochs=2", "scorer.unseen_share=0.2"
+    )
 
     tested, metrics = (
         pd.DataFrame(read_jsonl(plan.scorer.folder / "tested.jsonl")),

@@ -1,0 +1,1 @@
+"""The human evaluation: its texts, its web app and its results."""
