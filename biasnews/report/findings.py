@@ -6,7 +6,7 @@ from typing import Any
 from biasnews.data.speeches import SPEECHES
 from biasnews.report.bench import Bench
 from biasnews.report.runs import Run, run_labels, separations
-from biasnews.report.tables import with_interval
+from biasnews.report.tables import span, with_interval
 
 WEAKEST_CORRELATION = 0.3
 """Below this, at the low end of its interval, a scorer explains under a tenth of the ratings' variance."""
@@ -34,8 +34,7 @@ def findings(runs: Sequence[Run], benches: Sequence[Bench]) -> list[str]:
     lines += [line for bench in benches for line in _detection(bench)]
     fusions = [run.metrics["eer/fusion"] for run in runs if "eer/fusion" in run.metrics]
     if fusions and not benches:
-        span = f"{min(fusions):.0%}" + (f" to {max(fusions):.0%}" if len(fusions) > 1 else "")
-        lines.append(f"A fusion of the detectors gets {span} of texts wrong where misses equal false alarms.")
+        lines.append(f"A fusion of the detectors has an equal error rate of {span(fusions, '.0%')}.")
     if any(SPEECHES in run.settings["data.path"] for run in runs):
         lines.append("The texts are State of the Union speeches, not news (American Presidency Project).")
     return lines

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from biasnews.data.tables import Row
 from biasnews.report.bench import Bench
 from biasnews.report.runs import Run
-from biasnews.report.tables import Table, with_interval
+from biasnews.report.tables import Table, span, with_interval
 
 _PERPLEXITY = {"left": "17.43", "right": "18.30"}
 _TRAINING_ARTICLES = {"left": "85,664", "right": "44,004"}
@@ -20,14 +20,9 @@ _EER = {
 }
 
 
-def _span(values: Iterable[float], style: str) -> str:
-    ordered = sorted(values)
-    return " to ".join(dict.fromkeys(format(value, style) for value in (ordered[0], ordered[-1])))
-
-
 def beside_the_paper(runs: Sequence[Run], statistics: Row, benches: Sequence[Bench]) -> Table:
     def ours(key: str, style: str, among: Sequence[Run] = runs) -> str:
-        return _span((run.metrics[key] for run in among), style)
+        return span((run.metrics[key] for run in among), style)
 
     sided = statistics["left"] + statistics["right"]
     rows = [

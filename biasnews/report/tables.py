@@ -1,6 +1,6 @@
 """A table of figures, whatever it is later shown in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,12 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     note: str = ""
+
+
+def span(values: Iterable[float], style: str) -> str:
+    """Such as `3 to 5`, or `3` if both ends read the same."""
+    ordered = sorted(values)
+    return " to ".join(dict.fromkeys(format(value, style) for value in (ordered[0], ordered[-1])))
 
 
 def with_interval(figures: Mapping[str, Any], key: str, style: str) -> str:
