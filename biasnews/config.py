@@ -43,6 +43,18 @@ class Layout(Settings):
     columns: dict[ColumnRole, str | None] = Field(default_factory=dict)
     class_indices: list[Leaning] | None = None
     date_order: Literal["month-first", "day-first"] | None = None
+    encoding: str | None = None
+    quotes: bool = True
+    piped: Literal["txt", "csv", "tsv", "json", "jsonl"] = Field("txt", exclude=True)
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, encoding: str | None) -> str | None:
+        try:
+            "".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError("should be an encoding such as cp1252") from None
+        return encoding
 
     @field_validator("columns")
     @classmethod
@@ -53,7 +65,7 @@ class Layout(Settings):
 class Source(Layout):
     path: Paths | None
     min_words: Size
-    split_by: Literal["cluster", "outlet", "date"]
+    split_by: Literal["auto", "cluster", "outlet", "date"]
     split_seed: Count
     validation_share: Share
     test_share: Annotated[Share, Field(gt=0)]

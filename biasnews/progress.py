@@ -2,8 +2,12 @@
 
 import os
 import sys
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from tqdm import tqdm
+
+T = TypeVar("T")
 
 
 def _speaks() -> bool:
@@ -13,6 +17,13 @@ def _speaks() -> bool:
 def note(message: str) -> None:
     if _speaks():
         tqdm.write(message, file=sys.stderr)
+
+
+def counted(label: str, articles: Iterable[T], total: int | None = None) -> Iterator[T]:
+    with progress_bar(label, total, "article") as bar:
+        for article in articles:
+            yield article
+            bar.update()
 
 
 def progress_bar(label: str, total: int | None, unit: str, done: int = 0) -> tqdm:

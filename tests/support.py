@@ -15,7 +15,8 @@ from omegaconf import OmegaConf
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
 from biasnews.cli.worker import work
-from biasnews.config import Config, validated
+from biasnews.config import Config, Layout, validated
+from biasnews.data.columns import read_tables
 from biasnews.models.compute import Compute
 from biasnews.runtime.hardware import resolve_hardware
 from biasnews.stages.plan import Plan
@@ -55,6 +56,10 @@ def with_outlets(rows):
 def write_lines(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return path
+
+
+def read_rows(path):
+    return [row for table in read_tables([str(path)], Layout()) for row in table.rows]
 
 
 def tiny_tokenizer(encoder=False, **tokens):
@@ -105,10 +110,10 @@ def run_here(command, *overrides):
     return plan
 
 
-def start_cli(*arguments, env=None, program=(BIN / "biasnews",), **options):
+def start_cli(*arguments, env=None, program=(BIN / "biasnews",), piped=False, **options):
     return subprocess.Popen(
         [*map(str, program), *map(str, arguments)],
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

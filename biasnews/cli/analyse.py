@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from biasnews.articles import CLASS_RATING, Article, leaning_of
-from biasnews.cli.rows import for_each_text, load_scorer, read_entries, read_tables
-from biasnews.data.corpus import clean_corpus, describe
+from biasnews.cli.rows import cleaned_corpus, for_each_text, load_scorer, read_entries, read_tables
 from biasnews.data.duplicates import fingerprints, resembles
 from biasnews.data.outlets import Anonymiser, outlet_names, outlet_of
 from biasnews.data.tables import Row
@@ -40,7 +39,9 @@ def stats(options: Namespace) -> None:
 
 def words(options: Namespace) -> None:
     if options.by:
-        tables = read_tables(options.files, Namespace(column=[*options.column, ("group", options.by)]))
+        tables = read_tables(
+            options.files, Namespace(**vars(options) | {"column": [*options.column, ("group", options.by)]})
+        )
         classes = [
             "" if value is None else str(value).strip() for table in tables for value in table.values("group")
         ]
@@ -164,11 +165,10 @@ def samples(options: Namespace) -> None:
 
 def _articles(options: Namespace) -> list[Row]:
     """Cleaned as in a run, and in an order that is as good as random."""
-    cleaned = clean_corpus(read_entries(options), min_words=1)
-    note(describe(cleaned.report()))
-    if not cleaned.rows:
-        raise UserError(f"{', '.join(options.files)}: no articles with text")
-    return cleaned.rows
+    with cleaned_corpus(read_entries(options), min_words=1) as cleaned:
+        if not (rows := list(cleaned.rows())):
+            raise UserError(f"{', '.join(options.files)}: no articles with text")
+        return rows
 
 
 def _rating(article: Article | Row) -> float | None:

@@ -59,7 +59,20 @@ def _count(text: str) -> int:
 
 
 def _reads_files(command: argparse.ArgumentParser, labels: bool = False) -> None:
-    command.add_argument("files", nargs="+", metavar="FILE", help="CSV, JSON, JSON Lines or Parquet")
+    command.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="files, folders, globs, a Hub data set, or - for standard input",
+    )
+    command.add_argument("--encoding", help="such as cp1252 (default: UTF-8 or UTF-16)")
+    command.add_argument(
+        "--no-quotes", dest="quotes", action="store_false", help="a quote in a CSV or TSV is text"
+    )
+    kinds = ["txt", "csv", "tsv", "json", "jsonl"]
+    command.add_argument(
+        "--piped", choices=kinds, default="txt", help="what - holds (default: one article's text)"
+    )
     column_help = "which column holds what, such as body=story; an empty NAME ignores the role"
     command.add_argument(
         "--column", action="append", default=[], type=_column, metavar="ROLE=NAME", help=column_help
@@ -107,7 +120,13 @@ def _add_file_commands(commands: Any) -> None:
     for command in (ingest, score, detect, perplexity, complete, eer):
         _reads_files(command, labels=command in (ingest, complete))
     for command in (ingest, score, detect, complete):
-        command.add_argument("-o", "--out", type=Path, required=True, help=".jsonl, .csv or .parquet")
+        command.add_argument(
+            "-o",
+            "--out",
+            type=Path,
+            required=command is ingest,
+            help=".jsonl, .csv or .parquet (default: standard output)",
+        )
     for command in (detect, perplexity, complete):
         _runs_model(command)
     for command in (perplexity, eer):

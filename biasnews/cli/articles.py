@@ -2,18 +2,20 @@
 
 import json
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from biasnews.articles import BIAS_LIMIT, leaning_of
 from biasnews.cli.rows import (
     chosen_compute,
+    cleaned_corpus,
     for_each_text,
     load_scorer,
     model_name,
     read_bodies,
     read_entries,
     read_tables,
+    reasons,
     with_columns,
     write_output,
 )
@@ -21,24 +23,31 @@ from biasnews.config import Decoding, Model, validated
 from biasnews.data.tables import write_rows
 from biasnews.errors import UserError
 from biasnews.models.scorer_card import ScorerCard
-from biasnews.progress import note, progress_bar
+from biasnews.progress import counted, note, progress_bar
 
 _INGESTED = ("id", "headline", "body", "domain", "date", "authors", "bias", "leaning")
 
 
 def ingest(options: Namespace) -> None:
-    from biasnews.data.corpus import clean_corpus, describe
-
     entries = read_entries(options, options.out, options.dropped)
-    rows: Sequence[Any] = [entry.article for entry in entries]
-    if not options.raw:
-        corpus = clean_corpus(entries, options.min_words)
-        note(describe(corpus.report()))
-        places = {(entry.file, entry.row): place for place, entry in enumerate(entries)}
-        rows = sorted(corpus.rows, key=lambda row: places[row["file"], row["row"]])
+    if options.dropped and options.dropped.absolute() == options.out.absolute():
+        raise UserError(f"{options.out}: cannot hold both the articles and the dropped rows")
+    import pyarrow as pa
+
+    from biasnews.data.corpus import SCHEMA
+
+    def write(articles: Iterable[Any]) -> None:
+        rows = ({name: article[name] for name in _INGESTED} for article in articles)
+        write_rows(options.out, rows, pa.schema(map(SCHEMA.field, _INGESTED)))
+        note(f"wrote {options.out}")
+
+    if options.raw:
+        write(entry.article for entry in counted("read", entries))
+        return
+    with cleaned_corpus(entries, options.min_words) as corpus:
+        write(counted("write", corpus.rows(as_read=True), len(corpus.index)))
         if options.dropped:
-            write_rows(options.dropped, corpus.dropped)
-    write_output(options.out, [{name: row[name] for name in _INGESTED} for row in rows])
+            write_rows(options.dropped, corpus.dropped())
 
 
 def score(options: Namespace) -> None:
@@ -46,6 +55,8 @@ def score(options: Namespace) -> None:
     if not card.calibrated:
         note("this scorer learnt from classes only, so the scale of its scores is not calibrated")
     texts = [text for table in tables for text in table.texts()]
+    for table in tables:
+        table.say_columns("headline", "body")
     scores = for_each_text("score", load_scorer(options), texts)
     added = {"predicted_bias": scores, "side": [None if s is None else leaning_of(s) for s in scores]}
     if (margin := card.margin) is not None:
@@ -53,7 +64,10 @@ def score(options: Namespace) -> None:
             added[name] = [
                 None if s is None else max(-BIAS_LIMIT, min(s + reach, BIAS_LIMIT)) for s in scores
             ]
-    write_output(options.out, with_columns([row for table in tables for row in table.rows], **added))
+    write_output(
+        options.out,
+        with_columns([row for table in tables for row in table.rows], **added, reason=reasons(scores)),
+    )
 
 
 def perplexity(options: Namespace) -> None:

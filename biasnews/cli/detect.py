@@ -15,6 +15,7 @@ from biasnews.cli.rows import (
     for_each_text,
     read_bodies,
     read_tables,
+    reasons,
     with_columns,
     write_output,
 )
@@ -64,7 +65,7 @@ def detect(options: Namespace) -> None:
         note(f"saved the detector as {options.save}")
 
     columns = _verdicts(score, texts, card.calibration) if card.calibration else {"score": score(texts)}
-    write_output(options.out, with_columns(rows, **columns))
+    write_output(options.out, with_columns(rows, **columns, reason=reasons(columns["score"])))
     if options.page:
         _write_page(options.page, texts, columns, compute)
 

@@ -6,8 +6,8 @@ from argparse import Namespace
 from collections import defaultdict
 from typing import Any
 
-from biasnews.data.columns import Table
-from biasnews.data.tables import find_files
+from biasnews.cli.rows import read_tables
+from biasnews.data.columns import Table, number_in
 from biasnews.errors import UserError
 from biasnews.metrics.detection import detection_figures
 from biasnews.report.terminal import print_figures
@@ -28,8 +28,8 @@ def eer(options: Namespace) -> None:
     if options.plot and options.plot.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise UserError(f"{options.plot}: the figure's name must end in .png, .pdf or .svg")
     detectors: dict[str, tuple[Scores, Scores]] = defaultdict(lambda: ([], []))
-    for path in find_files(options.files):
-        table = Table.read(path, dict(options.column))
+    for table in read_tables(options.files, options):
+        table.say_columns("label", "score", "detector", "pair")
         columns = (
             machine_labels(table),
             table.required("score"),
@@ -61,11 +61,7 @@ def eer(options: Namespace) -> None:
 
 
 def _score(value: Any, place: str) -> float:
-    try:
-        score = float(value)
-    except (TypeError, ValueError):
-        score = math.nan
-    if math.isnan(score):
+    if (score := number_in(value)) is None or math.isnan(score):
         raise UserError(f"{place}: the score is {'empty' if value is None else repr(value)}, not a number")
     return score
 

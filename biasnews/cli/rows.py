@@ -1,54 +1,67 @@
 """What the file commands share: rows in, a result for each text, rows out."""
 
+import json
+import tempfile
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from biasnews.config import Layout, validated
+from biasnews.data import columns
 from biasnews.data.columns import Table
-from biasnews.data.tables import Row, check_output, column_names, find_files, write_rows
+from biasnews.data.reader import Entry, read_articles
+from biasnews.data.sources import find_inputs
+from biasnews.data.speeches import SPEECHES
+from biasnews.data.tables import Row, check_output, column_names, write_rows
 from biasnews.progress import note, progress_bar
 from biasnews.runtime.hardware import AUTO, make_compute, release_freed_memory, resolve_hardware
 
 if TYPE_CHECKING:
-    from biasnews.data.reader import Entry
+    from biasnews.data.corpus import Corpus
     from biasnews.models.compute import Compute
     from biasnews.models.scorer import BiasScorer
 
 _CHUNK = 64
 
 
+def _layout(patterns: Sequence[str], options: Namespace, *outputs: Path | None) -> Layout:
+    """Refuses an output that would overwrite an input."""
+    inputs = find_inputs(pattern for pattern in patterns if pattern != SPEECHES)
+    for path in filter(None, outputs):
+        check_output(path, inputs)
+    given = {name: value for name, value in vars(options).items() if name in Layout.model_fields}
+    return validated(Layout, {**given, "columns": dict(options.column)})
+
+
 def read_tables(patterns: Sequence[str], options: Namespace) -> list[Table]:
-    """Refuses an output that would overwrite one of them."""
-    files, layout = find_files(patterns), validated(Layout, {"columns": dict(options.column)})
-    if getattr(options, "out", None):
-        check_output(options.out, files)
-    return [Table.read(path, layout.columns) for path in files]
+    return list(columns.read_tables(patterns, _layout(patterns, options, getattr(options, "out", None))))
 
 
 def read_bodies(patterns: Sequence[str], options: Namespace) -> tuple[list[Row], list[str]]:
     tables = read_tables(patterns, options)
+    for table in tables:
+        table.say_columns("body")
     return [row for table in tables for row in table.rows], [
         body for table in tables for body in table.bodies()
     ]
 
 
-def read_entries(options: Namespace, *outputs: Path | None) -> list["Entry"]:
-    """Every row as an article. Refuses an output that would overwrite an input."""
-    from biasnews.data.reader import input_digests, read_articles
+def read_entries(options: Namespace, *outputs: Path | None) -> Iterator[Entry]:
+    return read_articles(options.files, _layout(options.files, options, *outputs))
 
-    inputs = [Path(name) for name in input_digests(options.files) if Path(name).exists()]
-    for path in filter(None, outputs):
-        check_output(path, inputs)
-    layout = {
-        "columns": dict(options.column),
-        "class_indices": options.class_indices,
-        "date_order": options.date_order,
-    }
-    return read_articles(options.files, validated(Layout, layout))
+
+@contextmanager
+def cleaned_corpus(entries: Iterator[Entry], min_words: int) -> Iterator["Corpus"]:
+    from biasnews.data.corpus import Corpus, describe
+
+    with tempfile.TemporaryDirectory(prefix="biasnews-") as folder:
+        corpus = Corpus(entries, min_words, Path(folder))
+        note(describe(corpus.report()))
+        yield corpus
 
 
 def load_scorer(options: Namespace) -> "BiasScorer":
@@ -102,6 +115,14 @@ def with_columns(rows: list[Row], **added: list[Any]) -> list[Row]:
     ]
 
 
-def write_output(path: Path, rows: list[Row]) -> None:
-    write_rows(path, rows)
-    note(f"wrote {len(rows):,} rows to {path}")
+def reasons(scores: Sequence[Any]) -> list[str | None]:
+    return ["no text" if score is None else None for score in scores]
+
+
+def write_output(path: Path | None, rows: list[Row]) -> None:
+    """Without a path, as JSON Lines on standard output."""
+    if path is None:
+        print(*(json.dumps(row, default=str) for row in rows), sep="\n")
+    else:
+        write_rows(path, rows)
+        note(f"wrote {len(rows):,} rows to {path}")

@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
+from typing import Any
 
+import numpy as np
 import xxhash
+from numpy.typing import NDArray
 
-from biasnews.articles import Article
 from biasnews.data.text import PARAGRAPH_BREAK, sentences
 
 MIN_STORIES = 5
@@ -17,30 +19,31 @@ _SUFFIX = re.compile(r"(.+) [-|–—] ([^|–—]{2,40})")
 _QUOTATION = tuple("\"“‘'")
 
 
-def strip_boilerplate(bodies: Sequence[str], stories: Sequence[int]) -> tuple[list[str], Counter[str]]:
-    """The bodies without their repeated paragraphs, and how often each was removed.
+class Boilerplate:
+    def __init__(self, identities: Collection[int]) -> None:
+        self.identities = frozenset(identities)
+        self.removed: Counter[str] = Counter()
 
-    `stories` numbers the near-duplicate clusters, so that the copies of one wire story count once.
-    """
-    seen: dict[int, set[int]] = defaultdict(set)
-    for body, story in zip(bodies, stories, strict=True):
-        seen[story].update(
-            passage_identity(part) for part in passages(body) if not part.startswith(_QUOTATION)
-        )
-    counts = Counter(identity for identities in seen.values() for identity in identities)
+    @classmethod
+    def among(cls, identities: NDArray[np.uint64]) -> "Boilerplate":
+        """From each story's `passage_identities`, end to end. They are sorted in place."""
+        identities.sort()
+        reach = MIN_STORIES - 1
+        return cls(np.unique(identities[reach:][identities[reach:] == identities[:-reach]]).tolist())
 
-    cleaned, removed = [], Counter[str]()
-    for body in bodies:
+    def strip(self, body: str) -> str:
         kept, repeated = list[str](), list[str]()
         for part in passages(body):
-            (repeated if counts[passage_identity(part)] >= MIN_STORIES else kept).append(part)
+            (repeated if passage_identity(part) in self.identities else kept).append(part)
         # When most of a text repeats, as in a templated report, the repetition is the text.
         if 2 * sum(map(len, repeated)) > len(body):
-            cleaned.append(body)
-        else:
-            cleaned.append("".join(kept).strip())
-            removed.update(part.strip() for part in repeated)
-    return cleaned, removed
+            return body
+        self.removed.update(part.strip() for part in repeated)
+        return "".join(kept).strip()
+
+
+def passage_identities(body: str) -> set[int]:
+    return {passage_identity(part) for part in passages(body) if not part.startswith(_QUOTATION)}
 
 
 def passages(body: str) -> list[str]:
@@ -55,23 +58,27 @@ def passage_identity(part: str) -> int:
     return xxhash.xxh3_64_intdigest(_DIGITS.sub("0", part.strip()).encode())
 
 
-def strip_outlet_suffixes(articles: Sequence[Article]) -> list[str]:
-    """The headlines without an ending such as " - Breitbart" that names the outlet or keeps recurring."""
-    matches = {article["headline"]: _SUFFIX.fullmatch(article["headline"]) for article in articles}
-    counts = Counter(match[2] for match in matches.values() if match and match[2][0].isupper())
+class OutletSuffixes:
+    """Endings of headlines, such as " - Breitbart", that name the outlet or keep recurring."""
 
-    def stripped(article: Article) -> str:
+    def __init__(self) -> None:
+        self.headlines: dict[str, set[int]] = defaultdict(set)
+
+    def count(self, headline: str) -> None:
+        match = _SUFFIX.fullmatch(headline)
+        if match and match[2][0].isupper() and len(self.headlines[match[2]]) < MIN_STORIES:
+            self.headlines[match[2]].add(hash(headline))
+
+    def strip(self, article: Mapping[str, Any]) -> str:
         headline = article["headline"]
         while match := _SUFFIX.fullmatch(headline):
-            if counts[match[2]] < MIN_STORIES and not _names_outlet(match[2], article):
+            if len(self.headlines.get(match[2], ())) < MIN_STORIES and not _names_outlet(match[2], article):
                 break
             headline = match[1]
         return headline
 
-    return [stripped(article) for article in articles]
 
-
-def _names_outlet(suffix: str, article: Article) -> bool:
+def _names_outlet(suffix: str, article: Mapping[str, Any]) -> bool:
     domain = article["domain"] or ""
     names = [article["publication"] or "", domain, *domain.split(".")[:-1]]
     return _letters(suffix) in {_letters(name) for name in names} - {""}

@@ -1,23 +1,37 @@
 """Which column of a file holds which field."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import lru_cache
 from typing import Any
 
-from biasnews.data.tables import Row, column_names, read_rows
+from biasnews.config import Layout
+from biasnews.data.parsers import MAX_CHARACTERS
+from biasnews.data.sources import find_inputs, note_once, parts
+from biasnews.data.tables import Row, batched, column_names
 from biasnews.data.text import article_text
 from biasnews.errors import UserError
 
-# In order of preference: AllSides, for one, has a tokenised `content` beside `content_original`.
+_GRADED = ("score", "detector", "pair")
+
+# In order of preference.
 KNOWN_NAMES = {
     "id": ["id", "article_id"],
     "headline": ["headline", "title"],
-    "body": ["body", "content_original", "content", "text", "article"],
+    "body": [
+        "body",
+        "content_original",
+        "content",
+        "text",
+        "article",
+        "article_text",
+        "full_text",
+        "maintext",
+    ],
     "domain": ["domain", "source_url", "url", "publication", "source", "outlet"],
     "publication": ["publication", "source", "outlet"],
-    "date": ["date", "publish_date", "published_at", "published"],
+    "date": ["date", "publish_date", "published_at", "published", "published_date", "date_publish"],
     "month": ["month"],
     "authors": ["authors", "author", "byline"],
     "bias": ["bias", "rating", "bias_score"],
@@ -27,19 +41,38 @@ KNOWN_NAMES = {
 }
 
 
+def read_tables(patterns: Iterable[str], layout: Layout) -> Iterator["Table"]:
+    """Every command reads through this. A long table comes as several, which share its name."""
+    names = [
+        *(name for role in KNOWN_NAMES.values() for name in role),
+        *_GRADED,
+        *filter(None, layout.columns.values()),
+    ]
+    known = set(map(_folded, names))
+    for name in find_inputs(patterns):
+        for part in parts(name, layout, lambda cell: _folded(cell) in known):
+            for batch in batched(part.rows):
+                numbers, rows = zip(*batch, strict=True)
+                yield Table(
+                    part.name, name, part.split, rows, numbers, layout.columns, tuple(column_names(rows))
+                )
+
+
 @dataclass(frozen=True)
 class Table:
-    """A file's rows, with its columns reachable by what they mean."""
+    """Some rows, with their columns reachable by what they mean."""
 
-    path: Path
-    rows: list[Row]
+    name: str
+    input: str
+    split: str | None
+    rows: Sequence[Row]
+    numbers: Sequence[int]
     chosen: Mapping[Any, str | None]
-    names: Sequence[str]
+    names: tuple[str, ...]
 
-    @classmethod
-    def read(cls, path: Path, chosen: Mapping[Any, str | None]) -> "Table":
-        rows = read_rows(path)
-        return cls(path, rows, chosen, column_names(rows))
+    def say_columns(self, *roles: str) -> None:
+        taken = [f"{role}={found[0].strip()}" for role in roles if (found := self.columns(role))]
+        note_once(f"columns: {', '.join(taken)}")
 
     def columns(self, role: str) -> list[str]:
         if role not in self.chosen:
@@ -47,8 +80,8 @@ class Table:
         if (name := self.chosen[role]) is None:
             return []
         found = self._named([name])
-        if self.rows and not found:
-            raise UserError(f"{self.path}: no column {name!r}; it has {self._listing()}")
+        if not found:
+            raise UserError(f"{self.name}: no column {name!r}; it has {self._listing()}")
         return found
 
     def values(self, role: str) -> list[Any]:
@@ -59,15 +92,25 @@ class Table:
         return [None if name is None else _filled(row.get(name)) for row in self.rows]
 
     def required(self, role: str, fix: str = "") -> list[Any]:
-        if self.rows and not self.columns(role):
+        if not self.columns(role):
             known = " or ".join(KNOWN_NAMES.get(role, [role]))
-            raise UserError(f"{self.path}: no column named {known}; it has {self._listing()}{fix}")
+            raise UserError(f"{self.name}: no column named {known}; it has {self._listing()}{fix}")
         return self.values(role)
 
     def bodies(self) -> list[str]:
         fix = ". Name the text's column with data.columns.body=NAME or --column body=NAME"
         bodies = self.required("body", fix)
+        candidates = self.columns("body")
+        # AllSides has a tokenised `content` beside the real text.
+        if len(candidates) > 1 and list(map(_folded, candidates)) != ["content_original", "content"]:
+            raise UserError(
+                f"{self.name}: {candidates[0]!r} and {candidates[1]!r} could each be the text{fix}"
+            )
         for index, body in enumerate(bodies):
+            if isinstance(body, str) and len(body) > MAX_CHARACTERS:
+                raise UserError(
+                    f"{self.place(index)}: longer than the limit of {MAX_CHARACTERS:,} characters"
+                )
             if isinstance(body, list | dict | bytes):
                 raise UserError(f"{self.place(index)}: the body is a {type(body).__name__}, not text")
         return ["" if body is None else str(body) for body in bodies]
@@ -77,7 +120,7 @@ class Table:
         return list(map(article_text, self.values("headline"), self.bodies()))
 
     def place(self, index: int) -> str:
-        return f"{self.path}, row {index + 1}"
+        return f"{self.name}, row {self.numbers[index]}"
 
     def _named(self, wanted: Sequence[str]) -> list[str]:
         return [name for want in wanted for name in self.names if _folded(name) == _folded(want)]
@@ -86,10 +129,19 @@ class Table:
         return ", ".join(map(repr, self.names))
 
 
+def number_in(value: Any) -> float | None:
+    """With a decimal point or a decimal comma."""
+    try:
+        return float(str(value).replace("−", "-").replace(",", "."))
+    except ValueError:
+        return None
+
+
+@lru_cache(maxsize=4096)
 def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().lower())
+    return re.sub(r"[\s_-]+", "_", name.strip().lstrip("\ufeff").lower())
 
 
 def _filled(value: Any) -> Any:
     is_nan = isinstance(value, float) and value != value
-    return None if is_nan or (isinstance(value, str) and not value.strip()) else value
+    return None if is_nan or (isinstance(value, str) and (not value or value.isspace())) else value

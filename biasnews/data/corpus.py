@@ -1,58 +1,164 @@
-"""Clean, de-duplicate and split articles. No result depends on the order of files or rows."""
+"""Clean and de-duplicate articles on disk. No result depends on the order of files or rows."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import ArrayLike, NDArray
 
-from biasnews.config import Source
-from biasnews.data.cleaning import strip_boilerplate, strip_outlet_suffixes
-from biasnews.data.duplicates import clusters, fingerprints
+from biasnews.data.cleaning import Boilerplate, OutletSuffixes, passage_identities
+from biasnews.data.duplicates import HASHES, clusters, fingerprint
 from biasnews.data.reader import Entry
-from biasnews.data.splits import dated_places, hashed_places, split_at
-from biasnews.data.tables import Row
+from biasnews.data.spool import Spooled, spool_numbers, spool_rows
+from biasnews.data.tables import Row, batched
 from biasnews.files import digest
+from biasnews.progress import counted
+
+ARTICLES = "articles.arrow"
+_TEXT = (
+    "id",
+    "headline",
+    "body",
+    "domain",
+    "date",
+    "leaning",
+    "publication",
+    "group",
+    "given_split",
+    "file",
+    "input",
+)
+_NUMBERS = {
+    "bias": pa.float64(),
+    "row": pa.int64(),
+    "words": pa.int32(),
+    "content": pa.uint64(),
+    "fields": pa.uint64(),
+}
+SCHEMA = pa.schema({**dict.fromkeys(_TEXT, pa.string()), "authors": pa.list_(pa.string()), **_NUMBERS})
 
 
-@dataclass
-class CleanCorpus:
-    """Kept articles in the order of their content hash, and an account of what was removed.
+def _hash(value: Any) -> int:
+    return int(digest(value)[:16], 16)
 
-    A row is an article plus `file`, `row` and `cluster`; `split_corpus` adds `split` and `reserved`.
+
+class Corpus:
+    """`articles` holds every row that was read. `index` lists the kept ones by their place there, in the
+    order of their content hash, which is as good as random.
     """
 
-    rows: list[Row]
-    dropped: list[Row] = field(default_factory=list)
-    boilerplate: Counter[str] = field(default_factory=Counter)
-    suffixes_removed: int = 0
+    def __init__(self, entries: Iterable[Entry], min_words: int, folder: Path) -> None:
+        """Leaves `ARTICLES` in the folder, and scratch files that end in `.scratch`."""
+        self.folder, self.suffixes, self.suffixes_removed = folder, OutletSuffixes(), 0
+        self._dropped: list[tuple[str, NDArray[np.int64]]] = []
+        raw = spool_rows(folder / "read.scratch", map(self._as_read, counted("read", entries)), SCHEMA)
+        keys = raw.table.select(["content", "fields", "bias", "leaning"]).to_pandas()
+        # Among copies of a text, a labelled one comes first and is kept.
+        order = np.lexsort([keys.fields, keys.bias.isna() & keys.leaning.isna(), keys.content])
+        del keys
 
-    def drop(self, reason: str, unwanted: Callable[[Row], bool]) -> None:
-        kept = []
-        for row in self.rows:
-            if unwanted(row):
-                self.dropped.append(
-                    {"file": row["file"], "row": row["row"], "id": row["id"], "reason": reason}
-                )
-            else:
-                kept.append(row)
-        self.rows = kept
+        prints = map(fingerprint, counted("fingerprint", raw.column("body", order), len(raw)))
+        self._prints = spool_numbers(folder / "prints.scratch", prints, np.uint32).reshape(-1, HASHES)
+        self._places = np.argsort(order)
+        self.boilerplate = self._find_boilerplate(raw, order)
+        cleaned = (self._cleaned(row, number, min_words) for number, row in enumerate(raw))
+        self.articles = spool_rows(folder / ARTICLES, counted("clean", cleaned, len(raw)), SCHEMA)
+        (folder / "read.scratch").unlink()
+
+        columns = ["id", "bias", "leaning", "words", "content"]
+        self.index: pd.DataFrame = self.articles.table.select(columns).to_pandas().iloc[order]
+        self.drop("without text", self.index.words == 0)
+        self.drop(f"under {min_words} words", self.index.words < min_words)
+        self.drop("exact duplicates", self.index.content.duplicated())
+        self._name_clusters_and_articles()
+
+    def _as_read(self, entry: Entry) -> Row:
+        article = entry.article
+        self.suffixes.count(article["headline"])
+        keys = {
+            "content": _hash(article["body"]),
+            "fields": _hash({**article, "body": "", "split": entry.split}),
+        }
+        return {
+            **article,
+            **keys,
+            "file": entry.file,
+            "row": entry.row,
+            "input": entry.input,
+            "given_split": entry.split,
+        }
+
+    def _find_boilerplate(self, raw: Spooled, order: NDArray[np.intp]) -> Boilerplate:
+        """The copies of one wire story count once."""
+        stories = clusters(self._prints)
+        by_story = np.argsort(stories, kind="stable")
+
+        def each_story() -> Iterator[list[int]]:
+            seen, current = set[int](), -1
+            bodies = counted("find boilerplate", raw.column("body", order[by_story]), len(raw))
+            for story, body in zip(stories[by_story], bodies, strict=True):
+                seen, current = seen if story == current else set(), story
+                seen |= (new := passage_identities(body) - seen)
+                yield list(new)
+
+        return Boilerplate.among(spool_numbers(self.folder / "passages.scratch", each_story(), np.uint64))
+
+    def _cleaned(self, row: Row, number: int, min_words: int) -> Row:
+        body, headline = self.boilerplate.strip(row["body"]), self.suffixes.strip(row)
+        self.suffixes_removed += headline != row["headline"]
+        if body != row["body"]:
+            self._prints[self._places[number]], row["content"] = fingerprint(body), _hash(body)
+        return {**row, "body": body, "headline": headline, "words": len(body.split(maxsplit=min_words))}
+
+    def _name_clusters_and_articles(self) -> None:
+        index = self.index.drop(columns="words")
+        names = index.content.groupby(clusters(self.fingerprints())).transform("first")
+        # Files that each count from 1 share ids, but an id seeds a sample and keys its results.
+        shared = index.id.duplicated(keep=False)
+        endings = index.content[shared].map(lambda content: f"-{content:016x}"[:9]).astype(str)
+        index.loc[shared, "id"] += endings
+        self.index = index.assign(cluster=names.map("{:016x}".format)).drop(columns="content")
 
     def fingerprints(self) -> NDArray[np.uint32]:
-        return np.stack([row["fingerprint"] for row in self.rows])
+        """Of the kept articles, in the order of `index`."""
+        parts = (self._prints[self._places[rows]] for rows in batched(self.index.index))
+        (self.folder / "kept.scratch").unlink(missing_ok=True)
+        return spool_numbers(self.folder / "kept.scratch", parts, np.uint32).reshape(-1, HASHES)
+
+    def column(self, name: str) -> pd.Series:
+        return self.articles.table.column(name).to_pandas()[self.index.index]
+
+    def drop(self, reason: str, unwanted: ArrayLike) -> None:
+        if (mask := np.asarray(unwanted, bool)).any():
+            self._dropped.append((reason, self.index.index[mask].to_numpy()))
+            self.index = self.index[~mask]
+
+    def rows(self, as_read: bool = False) -> Iterator[Row]:
+        """The kept articles, with the columns of `index`."""
+        index = self.index.sort_index() if as_read else self.index
+        added = index.drop(columns=["bias", "leaning"])
+        for row, values in zip(self.articles.rows(index.index), added.itertuples(index=False), strict=True):
+            yield row | values._asdict()
+
+    def dropped(self) -> Iterator[Row]:
+        for reason, rows in self._dropped:
+            for row in self.articles.rows(np.sort(rows)):
+                yield {"file": row["file"], "row": row["row"], "id": row["id"], "reason": reason}
 
     def report(self) -> dict[str, Any]:
-        sizes = Counter(row["cluster"] for row in self.rows)
+        removed: Counter[str] = self.boilerplate.removed
         return {
-            "read": len(self.rows) + len(self.dropped),
-            "kept": len(self.rows),
-            "dropped": dict(Counter(row["reason"] for row in self.dropped)),
-            "near_duplicates": sum(size for size in sizes.values() if size > 1),
+            "read": len(self.articles),
+            "kept": len(self.index),
+            "dropped": {reason: len(rows) for reason, rows in self._dropped},
+            "near_duplicates": int(self.index.cluster.duplicated(keep=False).sum()),
             "headline_suffixes_removed": self.suffixes_removed,
-            "boilerplate_removed": self.boilerplate.total(),
-            "commonest_boilerplate": dict(self.boilerplate.most_common(50)),
+            "boilerplate_removed": removed.total(),
+            "commonest_boilerplate": dict(sorted(removed.items(), key=lambda item: (-item[1], item[0]))[:50]),
         }
 
 
@@ -63,96 +169,3 @@ def describe(report: dict[str, Any]) -> str:
         f"{report['near_duplicates']:,} have a near-duplicate; removed {report['boilerplate_removed']:,} "
         f"boilerplate passages and {report['headline_suffixes_removed']:,} headline suffixes"
     )
-
-
-def clean_corpus(entries: Sequence[Entry], min_words: int) -> CleanCorpus:
-    headlines = strip_outlet_suffixes([entry.article for entry in entries])
-    rows = [
-        {**entry.article, "headline": headline, "file": entry.file, "row": entry.row}
-        for entry, headline in zip(entries, headlines, strict=True)
-    ]
-    corpus = CleanCorpus(sorted(rows, key=_canonical_order))
-    corpus.suffixes_removed = sum(e.article["headline"] != h for e, h in zip(entries, headlines, strict=True))
-    corpus.drop("without text", lambda row: not row["body"])
-    _remove_boilerplate(corpus)
-    corpus.drop(
-        f"under {min_words} words", lambda row: len(row["body"].split(maxsplit=min_words)) < min_words
-    )
-
-    first_with_body = {row["body"]: row for row in reversed(corpus.rows)}
-    corpus.drop("exact duplicates", lambda row: first_with_body[row["body"]] is not row)
-    _name_clusters(corpus)
-    _make_ids_unique(corpus.rows)
-    return corpus
-
-
-def _canonical_order(row: Row) -> tuple[str, bool, str]:
-    """Among copies of a text, a labelled one comes first and is kept."""
-    fields = {name: value for name, value in row.items() if name not in ("file", "row", "body")}
-    return digest(row["body"]), row["bias"] is None and row["leaning"] is None, digest(fields)
-
-
-def _remove_boilerplate(corpus: CleanCorpus) -> None:
-    bodies = [row["body"] for row in corpus.rows]
-    prints = fingerprints(bodies)
-    cleaned, corpus.boilerplate = strip_boilerplate(bodies, clusters(prints).tolist())
-    changed = [index for index, body in enumerate(bodies) if body != cleaned[index]]
-    prints[changed] = fingerprints([cleaned[index] for index in changed])
-    for row, body, fingerprint in zip(corpus.rows, cleaned, prints, strict=True):
-        row.update(body=body, fingerprint=fingerprint)
-
-
-def _name_clusters(corpus: CleanCorpus) -> None:
-    if corpus.rows:
-        names: dict[int, str] = {}
-        for row, number in zip(corpus.rows, clusters(corpus.fingerprints()).tolist(), strict=True):
-            row["cluster"] = names.setdefault(number, digest(row["body"])[:16])
-
-
-def _make_ids_unique(rows: list[Row]) -> None:
-    """Files that each count from 1 share ids, but an id seeds a sample and keys its results."""
-    counts = Counter(row["id"] for row in rows)
-    for row in rows:
-        if counts[row["id"]] > 1:
-            row["id"] += "-" + digest(row["body"])[:8]
-
-
-@dataclass(frozen=True)
-class Division:
-    """Files that both teach the scorer and are studied. Each of their articles does one job only."""
-
-    files: Collection[str] = ()
-    scorer_share: float = 0.0
-    seed: int = 0
-
-
-def split_corpus(corpus: CleanCorpus, source: Source, division: Division) -> None:
-    """Set each row's `split`, and its `reserved`: "scorer", "study", or None for a file with one job."""
-    if source.split_by != "cluster":
-        needed = "domain" if source.split_by == "outlet" else "date"
-        corpus.drop(f"without the {needed} to split by", lambda row: row[needed] is None)
-
-    shared = [row for row in corpus.rows if row["file"] in division.files]
-    for row in corpus.rows:
-        row["reserved"] = None
-    for row, place in zip(shared, _places(shared, "cluster", [division.seed, "jobs"]), strict=True):
-        row["reserved"] = "scorer" if place < division.scorer_share else "study"
-
-    for job in (None, "scorer", "study"):
-        rows = [row for row in corpus.rows if row["reserved"] == job]
-        for row, place in zip(rows, _places(rows, source.split_by, source.split_seed), strict=True):
-            row["split"] = split_at(place, source.validation_share, source.test_share)
-
-    # A wire story can span outlets, dates or groups. Its first copy decides where it belongs.
-    homes = {row["cluster"]: (row["split"], row["reserved"]) for row in reversed(corpus.rows)}
-    corpus.drop(
-        "near-duplicates of an article in another split",
-        lambda row: homes[row["cluster"]] != (row["split"], row["reserved"]),
-    )
-
-
-def _places(rows: Sequence[Row], split_by: str, salt: object) -> list[float]:
-    if split_by == "date":
-        return dated_places([row["date"] for row in rows])
-    units = [row["domain"] if split_by == "outlet" else row["group"] or row["cluster"] for row in rows]
-    return hashed_places(units, [row["leaning"] or "" for row in rows], salt)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from biasnews.progress import progress_bar
+from biasnews.progress import counted
 
 SHINGLE_WORDS = 5
 HASHES = 128
@@ -21,17 +21,21 @@ SIMILARITY = 0.35
 
 _NOT_WORDS = string.punctuation.encode() + "“”‘’–—".encode()
 _MULTIPLIERS = np.array([zlib.crc32(str(3**number).encode()) | 1 for number in range(HASHES)], np.uint32)
+_BLOCK = 8192  # Shingles or pairs at once, which bounds the memory.
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 def fingerprints(texts: Sequence[str]) -> NDArray[np.uint32]:
     """[texts, HASHES]. Two rows agree in about the share of shingles that their texts have in common."""
-    result = np.empty((len(texts), HASHES), np.uint32)
-    with progress_bar("fingerprint", len(texts), "article") as bar:
-        for index, text in enumerate(texts):
-            result[index] = np.multiply.outer(_shingles(text), _MULTIPLIERS).min(axis=0)
-            bar.update()
-    return result
+    return np.array([fingerprint(text) for text in counted("fingerprint", texts, len(texts))]).reshape(
+        -1, HASHES
+    )
+
+
+def fingerprint(text: str) -> NDArray[np.uint32]:
+    shingles = _shingles(text)
+    blocks = (shingles[start : start + _BLOCK] for start in range(0, len(shingles), _BLOCK))
+    return np.min([np.multiply.outer(_MULTIPLIERS, block).min(axis=1) for block in blocks], axis=0)
 
 
 def _shingles(text: str) -> NDArray[np.uint32]:
@@ -46,17 +50,22 @@ def _shingles(text: str) -> NDArray[np.uint32]:
 
 def clusters(prints: NDArray[np.uint32]) -> NDArray[np.int64]:
     """A cluster number for each row; chains of near-duplicates share one."""
-    pairs = [np.empty((2, 0), np.int64)]
+    numbers = np.arange(len(prints))
     # Only rows that agree in a band of two hashes are compared, which keeps the work near linear.
-    for band in np.ascontiguousarray(prints).view(np.uint64).T:
+    for band in map(np.array, np.ascontiguousarray(prints).view(np.uint64).T):
         order = np.argsort(band, kind="stable")
         neighbours = np.stack([order[:-1], order[1:]])
-        candidates = neighbours[:, band[neighbours[0]] == band[neighbours[1]]]
-        agreement = (prints[candidates[0]] == prints[candidates[1]]).mean(axis=1)
-        pairs.append(candidates[:, agreement >= SIMILARITY])
-    first, second = np.concatenate(pairs, axis=1)
-    graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(len(prints), len(prints)))
-    return connected_components(graph, directed=False)[1].astype(np.int64)
+        pairs = neighbours[
+            :, (band[order[:-1]] == band[order[1:]]) & (numbers[order[:-1]] != numbers[order[1:]])
+        ]
+        blocks = np.array_split(pairs, pairs.shape[1] // _BLOCK + 1, axis=1)
+        alike = np.concatenate([(prints[a] == prints[b]).mean(axis=1) >= SIMILARITY for a, b in blocks])
+        if alike.any():
+            links = coo_array(
+                (np.ones(alike.sum(), bool), numbers[pairs[:, alike]]), shape=(len(prints),) * 2
+            )
+            numbers = connected_components(links, directed=False)[1][numbers]
+    return numbers
 
 
 def resembles(prints: NDArray[np.uint32], known: NDArray[np.uint32]) -> NDArray[np.bool_]:

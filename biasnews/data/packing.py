@@ -11,7 +11,7 @@ Tokens = NDArray[np.int32]
 Item = TypeVar("Item", bound=Sized)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Window:
     """The model reads `tokens[:-1]` and predicts `tokens[1:]`; the first `skip` predictions do not count."""
 

@@ -1,133 +1,51 @@
-"""Rows in and out of files. Values stay as the file has them: no type is guessed."""
+"""Rows out to files."""
 
 import csv
-import glob
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from biasnews.errors import UserError, first_line
+from biasnews.errors import UserError
 from biasnews.files import replacing, write_json, write_jsonl
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 Row = dict[str, Any]
+T = TypeVar("T")
+BATCH = 512
 
-_FORMULA = re.compile(r"[=+\-@\t\r]")
-_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d*\.?\d+([eE][+-]?\d+)?")
-
-
-def find_files(patterns: Iterable[str]) -> list[Path]:
-    """The files that some names, folders and globs stand for, each once."""
-    found: dict[Path, Path] = {}
-    for pattern in patterns:
-        path = Path(pattern).expanduser()
-        matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
-        if not matches:
-            raise UserError(f"{pattern}: no such file or folder")
-        files = [file for match in matches for file in _files_at(match)]
-        if not files:
-            raise UserError(f"{pattern}: holds no {', '.join(_READERS)} file")
-        found.update({file.resolve(): file for file in files})
-    return list(found.values())
-
-
-def _files_at(path: Path) -> list[Path]:
-    if path.is_dir():
-        return sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in _READERS)
-    if path.suffix.lower() not in _READERS:
-        raise UserError(f"{path}: cannot read this kind of file; use {', '.join(_READERS)}")
-    return [path]
-
-
-def read_rows(path: Path) -> list[Row]:
-    try:
-        return list(_READERS[path.suffix.lower()](path))
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path}: is not UTF-8 text ({error.reason}); save it as UTF-8") from error
-    except (ValueError, OSError) as error:
-        raise UserError(f"{path}: cannot be read: {first_line(error)}") from error
-
-
-def _stream(kind: str, path: Path, **options: Any) -> Iterator[Row]:
-    import datasets
-
-    datasets.logging.set_verbosity(datasets.logging.CRITICAL)
-    reader = getattr(datasets.Dataset, f"from_{kind}")
-    return iter(reader(glob.escape(str(path.absolute())), streaming=True, **options))
-
-
-def _csv_rows(path: Path) -> Iterator[Row]:
-    import pandas as pd
-
-    # Read as data, the header fixes the row length: pandas then refuses a longer row instead of shifting it.
-    options: dict[str, Any] = {"header": None, "na_filter": False, "encoding": "utf-8-sig"}
-    header = list(pd.read_csv(path, nrows=1, dtype=str, **options).iloc[0])
-    if repeated := sorted({name for name in header if name and header.count(name) > 1}):
-        raise UserError(f"{path}: the header has {repeated[0]!r} twice; rename one")
-    header = [name or f"column_{number}" for number, name in enumerate(header, 1)]
-    rows = _stream("csv", path, converters=dict.fromkeys(range(len(header)), str), **options)
-    next(rows)
-    return (dict(zip(header, row.values(), strict=True)) for row in rows)
-
-
-def _jsonl_rows(path: Path) -> Iterator[Row]:
-    # Arrow's JSON reader would turn date-like text into timestamps, so lines are parsed one by one.
-    for number, line in enumerate(_stream("text", path, encoding="utf-8-sig"), 1):
-        if line["text"].strip():
-            try:
-                yield _as_row(_parse_json(line["text"]), f"{path}, line {number}")
-            except json.JSONDecodeError as error:
-                raise UserError(f"{path}, line {number}: not valid JSON: {error.msg}") from error
-
-
-def _json_rows(path: Path) -> Iterator[Row]:
-    content = _parse_json(path.read_text(encoding="utf-8-sig"))
-    items = content if isinstance(content, list) else [content]
-    return (_as_row(item, f"{path}, item {number}") for number, item in enumerate(items, 1))
-
-
-def _parse_json(text: str) -> Any:
-    """JSON can escape half an emoji, which no tokenizer or UTF-8 file accepts. It becomes a question mark."""
-    value = json.loads(text)
-    if _SURROGATE_ESCAPE.search(text):
-        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-    return value
-
-
-def _as_row(value: Any, place: str) -> Row:
-    if not isinstance(value, dict):
-        raise UserError(f"{place}: expected a JSON object, found {type(value).__name__}")
-    return value
-
-
-_READERS: dict[str, Callable[[Path], Iterator[Row]]] = {
-    ".csv": _csv_rows,
-    ".jsonl": _jsonl_rows,
-    ".json": _json_rows,
-    ".parquet": lambda path: _stream("parquet", path),
-}
 
 
 def column_names(rows: Iterable[Row]) -> list[str]:
     return list({name: None for row in rows for name in row})
 
 
-def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+def check_output(path: Path, inputs: Iterable[Path | str] = ()) -> None:
     """Refuse a bad output name before any work is done."""
     if path.suffix.lower() not in _WRITERS:
         raise UserError(f"{path}: the output's name must end in one of {', '.join(_WRITERS)}")
-    if path.exists() and any(path.samefile(file) for file in inputs):
+    if path.exists() and any(Path(file).exists() and path.samefile(file) for file in inputs):
         raise UserError(f"{path}: is also an input; choose another output")
 
 
-def write_rows(path: Path, rows: Sequence[Row]) -> None:
-    _WRITERS[path.suffix.lower()](path, rows)
+def write_rows(path: Path, rows: Iterable[Row], schema: "pa.Schema | None" = None) -> None:
+    """With a schema, the rows are never all in memory, except for a .json file."""
+    _WRITERS[path.suffix.lower()](path, rows if schema else list(rows), schema)
 
 
-def _write_csv(path: Path, rows: Sequence[Row]) -> None:
-    names = column_names(rows)
+def batched(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
+    iterator = iter(items)
+    return iter(lambda: list(islice(iterator, size)), [])
+
+
+def _write_csv(path: Path, rows: Iterable[Row], schema: Any) -> None:
+    names = schema.names if schema else column_names(rows)
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(map(_cell, names))
@@ -148,10 +66,15 @@ def _as_text(value: Any) -> str | None:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _write_parquet(path: Path, rows: Sequence[Row]) -> None:
+def _write_parquet(path: Path, rows: Iterable[Row], schema: Any) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    if schema:
+        with replacing(path) as scratch, pq.ParquetWriter(scratch, schema) as writer:
+            for batch in batched(rows):
+                writer.write_table(pa.Table.from_pylist(batch, schema))
+        return
     columns = {}
     for name in column_names(rows):
         values = [row.get(name) for row in rows]
@@ -163,9 +86,9 @@ def _write_parquet(path: Path, rows: Sequence[Row]) -> None:
         pq.write_table(pa.table(columns), scratch)
 
 
-_WRITERS: dict[str, Callable[[Path, Sequence[Row]], None]] = {
-    ".jsonl": write_jsonl,
-    ".json": write_json,
+_WRITERS: dict[str, Callable[[Path, Iterable[Row], Any], None]] = {
+    ".jsonl": lambda path, rows, schema: write_jsonl(path, rows),
+    ".json": lambda path, rows, schema: write_json(path, list(rows)),
     ".csv": _write_csv,
     ".parquet": _write_parquet,
 }

@@ -7,7 +7,8 @@ PARAGRAPH_BREAK = "\n\n"
 
 
 def one_line(text: str) -> str:
-    return " ".join(text.split())
+    # No white space but the plain space is printable, and this check is far quicker than splitting.
+    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 def tidy_paragraphs(text: str) -> str:

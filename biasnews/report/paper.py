@@ -1,6 +1,6 @@
 """The paper's figures beside ours."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from biasnews.data.tables import Row
 from biasnews.report.bench import Bench

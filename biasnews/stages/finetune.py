@@ -11,13 +11,14 @@ from biasnews.articles import Side
 from biasnews.config import Train
 from biasnews.data.formats import PlainFormat, field_texts
 from biasnews.data.packing import Tokens, Window, scoring_windows, token_steps, training_windows
+from biasnews.data.spool import spool_numbers
 from biasnews.files import write_json, write_jsonl
 from biasnews.models.generator import Generator, export_generator
 from biasnews.models.language import LanguageModel
 from biasnews.models.loading import count_parameters
 from biasnews.models.sampling import sample_random
 from biasnews.models.stepwise import Schedule
-from biasnews.progress import note
+from biasnews.progress import counted, note
 from biasnews.runtime.trainer import training_speed
 from biasnews.stages.job import Job
 from biasnews.stages.label import labelled
@@ -29,7 +30,7 @@ _TOKENIZER_BATCH = 256
 def finetune(job: Job, folder: Path) -> None:
     config = job.config
     model = LanguageModel(config.model.name, config.model.context, job.compute, config.model.fielded)
-    articles, documents = _training_articles(job, model.format)
+    articles, documents = _training_articles(job, model.format, folder / f"tokens-{job.world.rank}.scratch")
     size = min(model.context, config.train.batch_tokens)
     windows = [window for tokens in documents for window in training_windows(tokens, size)]
     schedule = Schedule(
@@ -46,6 +47,7 @@ def finetune(job: Job, folder: Path) -> None:
 
     module = Generator(model, config.train, schedule)
     weights = job.training.fit(f"finetune {config.side}", module, folder, job.tracker.log)
+    (folder / f"tokens-{job.world.rank}.scratch").unlink()
     if not job.world.leads:
         return
     export_generator(config.model, weights, config.train.lora_rank, folder / "model")
@@ -69,25 +71,33 @@ def _takes_most_slanted(settings: Train) -> bool:
     return settings.selection == "most_slanted" and settings.max_steps is not None
 
 
-def _training_articles(job: Job, text_format: PlainFormat) -> tuple[pd.DataFrame, list[Tokens]]:
+def _training_articles(
+    job: Job, text_format: PlainFormat, scratch: Path
+) -> tuple[pd.DataFrame, list[Tokens]]:
     """As many whole articles as the budget needs. The placebo takes half its tokens from each side."""
     settings, leanings = job.config.train, job.config.side.leanings
     budget = np.inf if settings.max_steps is None else settings.max_steps * settings.batch_tokens
-    chosen, documents = [], []
-    for leaning in leanings:
+    chosen, lengths = [], []
+
+    def taken(leaning: str) -> Iterator[Tokens]:
         pool = labelled(job, "train", leaning)
         if _takes_most_slanted(settings):
             pool = pool.sort_values("predicted_bias", ascending=leaning == Side.LEFT, kind="stable")
             pool = pool.iloc[int(settings.skip_share * len(pool)) :]
-        own, tokens = [], 0
-        for document in _examples(job, pool, text_format):
-            own.append(document)
-            tokens += len(document) - 1
+        count = tokens = 0
+        for document in counted("tokenise", _examples(job, pool, text_format), len(pool)):
+            count, tokens = count + 1, tokens + len(document) - 1
+            lengths.append(len(document))
+            yield document
             if tokens >= budget / settings.epochs / len(leanings):
                 break
-        chosen.append(pool.iloc[: len(own)])
-        documents += own
-    return pd.concat(chosen), documents
+        chosen.append(pool.iloc[:count])
+
+    # A large side's tokens would not fit in memory.
+    spooled = spool_numbers(
+        scratch, (document for leaning in leanings for document in taken(leaning)), np.int32
+    )
+    return pd.concat(chosen), np.split(spooled, np.cumsum(lengths)[:-1])
 
 
 def _examples(job: Job, articles: pd.DataFrame, text_format: PlainFormat) -> Iterator[Tokens]:

@@ -15,7 +15,7 @@ from biasnews.models.scorer_card import ScorerCard
 from biasnews.runtime.store import Stage, Store
 
 VERSIONS = {
-    "prepare": 2,
+    "prepare": 3,
     "scorer": 1,
     "label": 1,
     "finetune": 1,

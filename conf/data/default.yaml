@@ -1,4 +1,4 @@
-path: builtin:sotu  # files, folders or globs; the default is State of the Union passages
+path: builtin:sotu  # files, folders, globs or a Hub data set; the default is State of the Union passages
 columns:  # a column's name, null to ignore the role, or auto
   id: auto
   headline: auto
@@ -11,8 +11,10 @@ columns:  # a column's name, null to ignore the role, or auto
   group: auto
 class_indices: null  # what 0, 1, 2... mean, such as [left,center,right]
 date_order: null  # month-first or day-first, where a file does not show it
+encoding: null  # such as cp1252; null reads UTF-8 and UTF-16
+quotes: true  # false for a CSV or TSV file that never quotes its cells
 min_words: 50
-split_by: cluster  # cluster (of near-duplicates), outlet, or date (the newest are the test split)
+split_by: auto  # cluster (of near-duplicates), outlet, or date (the newest are test); auto: a Hub data set's own splits, else cluster
 split_seed: 0
 validation_share: 0.05
 test_share: 0.15

@@ -13,8 +13,10 @@ data:  # keys as under `data`
     group: auto
   class_indices: null
   date_order: null
+  encoding: null
+  quotes: true
   min_words: 50
-  split_by: cluster
+  split_by: auto
   split_seed: 0
   validation_share: 0.12
   test_share: 0.06

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from biasnews.data.columns import Table
+from biasnews.config import Layout
+from biasnews.data.columns import read_tables
 from biasnews.models.scorer import BiasScorer
 from biasnews.runtime.hardware import AUTO, make_compute, resolve_hardware
 
@@ -13,7 +14,7 @@ DATELINES = ("(CNN) ", "WASHINGTON (CNN) — ", "Fox News - ", "Fox News\n")
 
 if __name__ == "__main__":
     scorer = BiasScorer(Path(sys.argv[1]), make_compute(resolve_hardware(AUTO)))
-    bodies = [body for body in Table.read(Path(sys.argv[2]), {}).bodies() if body]
+    bodies = [body for table in read_tables([sys.argv[2]], Layout()) for body in table.bodies() if body]
     bodies = bodies[: int(sys.argv[3]) if len(sys.argv) > 3 else None]
     for dateline in DATELINES:
         # The same text gets the same score, so only those that the scorer would read differently are scored.

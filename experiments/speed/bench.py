@@ -147,7 +147,9 @@ def measure(contender: Callable[..., Rates], config: Config, bodies: list[str]) 
 def main() -> None:
     with initialize_config_module("biasnews.conf", version_base="1.3"):
         config = validated(Config, OmegaConf.to_container(compose("config"), resolve=True))
-    bodies = [entry.article["body"] for entry in read_articles(sys.argv[1:] or [SPEECHES], Layout())[:200]]
+    bodies = [
+        entry.article["body"] for entry in list(read_articles(sys.argv[1:] or [SPEECHES], Layout()))[:200]
+    ]
     rows = []
     for work, contenders in CONTENDERS.items():
         medians = {}

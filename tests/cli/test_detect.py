@@ -5,9 +5,8 @@ import re
 import numpy as np
 import pytest
 from scipy.stats import binomtest
-from support import made_up_body, write_lines
+from support import made_up_body, read_rows, write_lines
 
-from biasnews.data.tables import read_rows
 from biasnews.detectors.calibration import texts_needed
 from biasnews.files import read_json, read_jsonl, write_json
 from biasnews.metrics.intervals import conformal_bound, share_difference, share_estimate

@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from support import FP32, SHARED, made_up_rows, needs_shared, write_lines
+from support import FP32, SHARED, made_up_rows, needs_shared, read_rows, write_lines
 
-from biasnews.data.tables import read_rows, write_rows
+from biasnews.data.tables import write_rows
 from biasnews.files import read_json, read_jsonl
 from biasnews.models.scorer import BiasScorer
 

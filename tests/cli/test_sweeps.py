@@ -6,10 +6,9 @@ import shutil
 import numpy as np
 import pytest
 import yaml
-from support import cli, finished, leet, plain_model, printed_folder, run_record, start_cli
+from support import cli, finished, leet, plain_model, printed_folder, read_rows, run_record, start_cli
 
 from biasnews.cli.experiment import _sweep_group
-from biasnews.data.tables import read_rows
 from biasnews.files import read_json, read_jsonl
 
 

@@ -1,5 +1,7 @@
 import random
+import tempfile
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -7,17 +9,25 @@ from hypothesis import strategies as st
 from support import made_up_body
 
 from biasnews.config import Source
-from biasnews.data.corpus import Division, clean_corpus, split_corpus
+from biasnews.data.corpus import Corpus
 from biasnews.data.duplicates import fingerprints, resembles
 from biasnews.data.reader import Entry
 from biasnews.data.speeches import speech_passages
+from biasnews.data.splits import Division, split_corpus
 
 _BLANK = dict.fromkeys(["domain", "date", "bias", "leaning", "publication", "group"]) | {"authors": []}
 
 
 def entry(number, body=None, **fields):
     article = {**_BLANK, "id": str(number), "headline": "", "body": body or made_up_body(number), **fields}
-    return Entry(article, "news.csv", number)
+    return Entry(article, "news.csv", number, "news.csv")
+
+
+def clean_corpus(entries, min_words):
+    folder = tempfile.TemporaryDirectory()
+    corpus = Corpus(entries, min_words, Path(folder.name))
+    corpus.keeps_alive = folder
+    return corpus
 
 
 def split(entries, by="cluster", seed=0, division=None):
@@ -30,7 +40,7 @@ def split(entries, by="cluster", seed=0, division=None):
 
 
 def by_id(corpus, field):
-    return {row["id"]: row[field] for row in corpus.rows}
+    return {row["id"]: row[field] for row in corpus.rows()}
 
 
 def test_boilerplate_goes_and_the_rest_stays():
@@ -65,7 +75,7 @@ def test_copies_of_a_wire_story_share_a_cluster_and_keep_their_text():
     ],
 )
 def test_only_outlet_suffixes_leave_a_headline(headline, fields, expected):
-    assert clean_corpus([entry(0, headline=headline, **fields)], 5).rows[0]["headline"] == expected
+    assert next(clean_corpus([entry(0, headline=headline, **fields)], 5).rows())["headline"] == expected
 
 
 def test_a_recurring_suffix_goes_even_without_an_outlet():
@@ -78,7 +88,7 @@ def test_every_dropped_row_has_a_reason_and_the_labelled_copy_is_kept():
     entries[3].article["body"] = ""
     corpus = clean_corpus(entries, 5)
     assert by_id(corpus, "bias") == {"1": 3.0}
-    reasons = {row["row"]: row["reason"] for row in corpus.dropped}
+    reasons = {row["row"]: row["reason"] for row in corpus.dropped()}
     assert reasons == {0: "exact duplicates", 2: "under 5 words", 3: "without text"}
 
 
@@ -101,12 +111,12 @@ def test_splits_never_leak_and_ignore_row_order(seed, by, divided):
     corpus = split(entries, by, seed, division)
 
     homes = defaultdict(set)
-    for row in corpus.rows:
+    for row in corpus.rows():
         homes[row["headline"]].add((row["split"], row["reserved"]))
         if by != "cluster":
             homes[row["domain" if by == "outlet" else "date"], row["reserved"]].add(row["split"])
     assert all(len(places) == 1 for places in homes.values())
-    assert len(corpus.rows) + len(corpus.dropped) == len(entries)
+    assert len([*corpus.rows(), *corpus.dropped()]) == len(entries)
     shuffled = split(rng.sample(entries, len(entries)), by, seed, division)
     assert list(by_id(shuffled, "split").items()) == list(by_id(corpus, "split").items())
 
@@ -128,8 +138,8 @@ def test_the_newest_articles_are_the_test_split():
 
 
 def test_speeches_are_split_whole_and_each_job_trains_and_tests_on_both_parties():
-    entries = [Entry(passage, "speeches", n) for n, passage in enumerate(speech_passages())]
-    rows = split(entries, division=Division({"speeches"}, 0.4, 0)).rows
+    entries = [Entry(passage, "speeches", n, "speeches") for n, passage in enumerate(speech_passages())]
+    rows = list(split(entries, division=Division({"speeches"}, 0.4, 0)).rows())
     assert len({(r["group"], r["reserved"], r["split"]) for r in rows}) == len({r["group"] for r in rows})
     assert (
         len({(r["reserved"], r["split"], r["leaning"]) for r in rows if r["split"] != "validation"})

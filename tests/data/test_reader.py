@@ -4,12 +4,12 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import SHARED, needs_shared, write_lines
+from support import SHARED, needs_shared, read_rows, write_lines
 
 from biasnews.config import Layout
 from biasnews.data.reader import read_articles
 from biasnews.data.speeches import speech_passages
-from biasnews.data.tables import read_rows, write_rows
+from biasnews.data.tables import write_rows
 from biasnews.data.text import sentences
 from biasnews.errors import UserError
 
@@ -92,10 +92,20 @@ def test_an_ambiguous_date_is_settled_by_a_month_column_or_an_option(from_csv):
         ("a.csv", b"text,bias\na,5.5\nb,43\n", "row 2: the rating 43 is outside"),
         ("a.csv", b"text,bias\na,left\nb,purple\n", "row 2: unknown label 'purple'"),
         ("a.csv", b"text,date\na,04-07-2019\n", "row 1: .* day first or month first"),
-        ("a.csv", b"text,bias\na,left,extra\n", "Expected 2 fields in line 2"),
+        ("a.csv", b"text,bias\na,left,extra\n", "line 2: has 3 cells, and the header has 2"),
         ("a.csv", b"text,text\na,b\n", "'text' twice"),
-        ("a.csv", b"text\ncaf\xe9\n", "not UTF-8"),
-        ("a.csv", b"", "cannot be read"),
+        ("a.csv", b"text\ncaf\xe9\n", "not UTF-8 .* --encoding"),
+        ("a.csv", b"text,title\nOne line\nand another,x\n", "line 2: has 1 cells"),
+        ("a.csv", b'title,text\nx,"Cut off', "line 2: unexpected end of data. Look for an unclosed quote"),
+        (
+            "a.csv",
+            b"text,article\na,b\n",
+            "'text' and 'article' could each be the text. .* --column body=NAME",
+        ),
+        ("a.csv", b"text,bias\na,left\n\n,\nb,purple\n", "row 4: unknown label"),
+        ("a.csv.gz", b"text", "cannot be read"),
+        ("a.zip", b"text", "cannot be read"),
+        ("a.xlsx", b"text", "cannot be read"),
         ("a.jsonl", b'{"text": "a"}\n\n{"text": \n', "line 3: not valid JSON"),
         ("a.jsonl", b'{"text": ["a"]}\n', "row 1: the body is a list"),
         ("a.json", b"[1]", "item 1: expected a JSON object"),
