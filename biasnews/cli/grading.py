@@ -38,7 +38,7 @@ def eer(options: Namespace) -> None:
         )
         for index, (is_machine, score, name, pair) in enumerate(zip(*columns, strict=True)):
             detectors[str(name or "score")][is_machine].append((pair, _score(score, table.place(index))))
-    for name, classes in detectors.items() or [("score", ([], []))]:
+    for name, classes in detectors.items():
         for label, scores in zip(("human", "machine"), classes, strict=True):
             if not scores:
                 raise UserError(f"{', '.join(options.files)}: {name} has no rows labelled {label}")

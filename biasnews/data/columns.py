@@ -1,7 +1,7 @@
 """Which column of a file holds which field."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -41,21 +41,24 @@ KNOWN_NAMES = {
 }
 
 
-def read_tables(patterns: Iterable[str], layout: Layout) -> Iterator["Table"]:
+def read_tables(patterns: Sequence[str], layout: Layout) -> Iterator["Table"]:
     """Every command reads through this. A long table comes as several, which share its name."""
     names = [
         *(name for role in KNOWN_NAMES.values() for name in role),
         *_GRADED,
         *filter(None, layout.columns.values()),
     ]
-    known = set(map(_folded, names))
+    known, is_empty = set(map(_folded, names)), True
     for name in find_inputs(patterns):
         for part in parts(name, layout, lambda cell: _folded(cell) in known):
             for batch in batched(part.rows):
+                is_empty = False
                 numbers, rows = zip(*batch, strict=True)
                 yield Table(
                     part.name, name, part.split, rows, numbers, layout.columns, tuple(column_names(rows))
                 )
+    if patterns and is_empty:
+        raise UserError(f"{', '.join(patterns)}: no rows to read")
 
 
 @dataclass(frozen=True)

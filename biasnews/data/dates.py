@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
 from dateutil import parser
@@ -13,6 +13,7 @@ from biasnews.errors import UserError
 _YEAR_LAST = re.compile(r"(?<![\d/.:-])(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(?:\d{4}|\d\d)\b")
 _ISO = re.compile(r"\s*(\d{4}-\d\d-\d\d)(?:[T ]\d|\s*$)")
 _UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3})?(?:\.\d*)?")
+_SPREADSHEET_DAY = re.compile(r"([2-5]\d{4})(?:[.,]\d*)?")
 _PLAUSIBLE_YEARS = range(1700, 2100)
 _DOUBTFUL = "doubtful"
 
@@ -66,6 +67,8 @@ def _signs(table: Table) -> Iterator[tuple[int, str]]:
 def _iso_date(text: str, day_first: bool) -> str | None:
     if match := _UNIX_TIME.fullmatch(text):  # As pandas writes dates to JSON.
         return datetime.fromtimestamp(int(match[1]), UTC).date().isoformat()
+    if match := _SPREADSHEET_DAY.fullmatch(text):
+        return (date(1899, 12, 30) + timedelta(int(match[1]))).isoformat()
     # Without its time, a date recurs, and is parsed once.
     return _parsed(match[1] if (match := _ISO.match(text)) else text[:100], day_first)
 
@@ -81,5 +84,5 @@ def _parsed(text: str, day_first: bool) -> str | None:
         }
     except (ValueError, OverflowError):
         return None
-    date = dates.pop()
-    return date.isoformat() if not dates and date.year in _PLAUSIBLE_YEARS else None
+    day = dates.pop()
+    return day.isoformat() if not dates and day.year in _PLAUSIBLE_YEARS else None

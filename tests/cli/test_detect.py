@@ -40,8 +40,8 @@ def test_shares_have_the_textbook_intervals():
 
 
 def test_verdicts_keep_the_rate_at_every_length_and_survive_saving(command, tfidf, tmp_path):
-    articles(tmp_path / "human.jsonl", range(5000, 5400), sentences=18)
-    fresh = [{"text": made_up_body(n, sentences=(10, 18)[n % 2])} for n in range(6000, 7000)]
+    articles(tmp_path / "human.jsonl", range(3000), sentences=18)
+    fresh = [{"text": made_up_body(n, sentences=(10, 18)[n % 2])} for n in range(5000, 9000)]
     write_lines(tmp_path / "new.jsonl", [*fresh, {"text": "Too brief to tell."}, {"text": ""}])
     calibrate = ["--calibrate", "human.jsonl", "--false-alarms", 0.1]
     command("detect", "new.jsonl", "--detector", tfidf, *calibrate, "--save", "mine", "-o", "first.jsonl")
@@ -49,7 +49,7 @@ def test_verdicts_keep_the_rate_at_every_length_and_survive_saving(command, tfid
     assert (brief["verdict"], empty["verdict"], empty["score"]) == ("too short", "too short", None)
     for words in (50, 100):
         verdicts = [row["verdict"] for row in judged if row["words_read"] == words]
-        assert verdicts.count("machine") / len(verdicts) == pytest.approx(0.1, abs=0.05)
+        assert verdicts.count("machine") / len(verdicts) == pytest.approx(0.1, abs=0.025)
 
     disguised = [{"text": row["text"].replace("a", "а\u200b").replace(" ", " \u00a0")} for row in rows]
     write_lines(tmp_path / "disguised.jsonl", disguised)

@@ -35,7 +35,18 @@ LONGER = [
     "generate.tokens=32",
     "hardware.checkpoint_seconds=0",
 ]
-STAGES = ["corpus", "scorer", "label", "finetune", "control", "generate", "base_perplexity", "run"]
+STAGES = [
+    "corpus",
+    "scorer",
+    "label",
+    "finetune",
+    "control",
+    "generate",
+    "base_perplexity",
+    "judge",
+    "analysis",
+    "run",
+]
 
 
 @pytest.fixture(scope="module")

@@ -34,9 +34,9 @@ def test_each_job_has_a_folder_and_shared_stages_run_once(sweep):
     assert [name[:-9] for name in names] == ["tiny-left-s0", "tiny-left-s1", "tiny-right-s0", "tiny-right-s1"]
     assert printed_folder(result) == root / "runs" / names[-1]
     assert all(name in planned.stdout for name in names)
-    assert "jobs: 4, done: 0, stages to make: 19" in planned.stdout
+    assert "jobs: 4, done: 0, stages to make: 21" in planned.stdout
     logs = "".join(path.read_text() for path in (root / "logs").glob("*.log"))
-    assert logs.count(": done in") == 19
+    assert logs.count(": done in") == 21
     assert "waiting for another job" in logs
     assert "logged offline; upload it with `wandb sync " in logs
 

@@ -71,6 +71,7 @@ def test_a_small_rating_in_its_own_file_stays_a_rating(tmp_path):
     [
         ("04-07-2019 04-20-2019", ["2019-04-07", "2019-04-20"]),
         ("04/07/19 20/04/19 2019-03-04", ["2019-07-04", "2019-04-20", "2019-03-04"]),
+        ("43528 43549.75", ["2019-03-04", "2019-03-25"]),
         ("0001-11-30 soon 2019 2019-02-30", [None] * 4),
     ],
 )
@@ -103,6 +104,8 @@ def test_an_ambiguous_date_is_settled_by_a_month_column_or_an_option(from_csv):
             "'text' and 'article' could each be the text. .* --column body=NAME",
         ),
         ("a.csv", b"text,bias\na,left\n\n,\nb,purple\n", "row 4: unknown label"),
+        ("a.csv", b"", "no rows to read"),
+        ("a.csv", b"text,bias\n", "no rows to read"),
         ("a.csv.gz", b"text", "cannot be read"),
         ("a.zip", b"text", "cannot be read"),
         ("a.xlsx", b"text", "cannot be read"),

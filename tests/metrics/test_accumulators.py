@@ -7,7 +7,7 @@ import pytest
 from support import cli
 
 from biasnews.metrics.accumulators import BiasShift, EqualErrorRate, Perplexity
-from biasnews.metrics.regression import scorer_figures
+from biasnews.metrics.regression import rating_figures
 
 # side, seed article, human, untuned, tuned
 SEEDS = np.array([[-1, -10, -6, -2, 1], [-1, -4, 2, -1, -3], [1, 8, 5, 3, 12], [1, 2, -1, 4, 6]])
@@ -67,14 +67,12 @@ def test_perplexity_divides_totals_once(batches):
 
 def test_scorer_figures_on_a_worked_example():
     predicted, rated = np.array([-4.0, 2, 6, 1]), np.array([-8.0, -2, 10, 0])
-    found = {name: e.value for name, e in scorer_figures(predicted, rated, np.array([-3.0, -1, 9])).items()}
+    found = {name: e.value for name, e in rating_figures(predicted, rated).items()}
     assert found == pytest.approx(
         {
             "mae": 13 / 4,
-            "mae_constant": 20 / 4,
             "correlation": 88 / math.sqrt(50.75 * 168),
             "side_accuracy": 2 / 3,
-            "side_accuracy_constant": 2 / 3,
         }
     )
 

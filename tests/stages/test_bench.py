@@ -12,6 +12,7 @@ from biasnews.detectors.saved import DetectorCard, fused
 from biasnews.errors import UserError
 from biasnews.files import read_json, read_jsonl
 from biasnews.models.discriminator import DecoderDiscriminator, LabelledText
+from biasnews.stages.bench.grading import error_rates
 from biasnews.stages.bench.plan import BenchPlan
 
 
@@ -50,6 +51,27 @@ def test_the_table_has_the_papers_combinations_and_follows_from_the_scores(table
         assert row.auroc == pytest.approx(
             roc_auc_score([0] * len(own) + [1] * len(own), [*own.human, *own.machine])
         )
+
+
+def test_decoding_and_model_size_are_broken_down_when_they_vary(scores):
+    own = scores.query("detector == 'lrr' and view == 'excerpt'")
+    greedy, large = own.side == "left", own.generator == "tiny"
+    labels = [
+        make_plan(f"decoding={name}").config.decoding.label for name in ("greedy", "top_k", "nucleus", "pure")
+    ]
+    assert labels == ["greedy", "top-k 40", "top-p 0.95", "pure"]
+    varied = own.assign(
+        decoding=np.where(greedy, *labels[:2]), parameters=np.where(large, 354_823_168, 81_912_576)
+    )
+    rates = {(row["breakdown"], row["value"]): row["eer"] for row in error_rates(varied, 100)}
+    assert (rates["decoding", "greedy"], rates["decoding", "top-k 40"]) == (
+        rates["side", "left"],
+        rates["side", "right"],
+    )
+    assert (rates["parameters", "355M"], rates["parameters", "82M"]) == (
+        rates["generator", "tiny"],
+        rates["generator", "grover-tiny"],
+    )
 
 
 def test_the_best_detector_is_chosen_on_validation_pairs_and_the_learners_learn(bench, table):

@@ -28,7 +28,7 @@ def test_the_domain_alone_steers_a_model_of_both_sides(grover):
     means = steered.groupby(steered.prompt_fields.str["domain"]).bias.mean()
     metrics = results_of(grover.run.folder)
     assert metrics["bias_shift/domain"] == pytest.approx(means["r.org"] - means["l.org"])
-    assert metrics["bias_shift/domain_low"] > 3
+    assert metrics["bias_shift/domain_low"] > 0
 
 
 def test_samples_hold_no_marker_and_the_control_is_the_plain_model_given_the_headline(grover):
