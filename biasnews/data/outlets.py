@@ -81,13 +81,17 @@ class Anonymiser:
 
         A name inside a sentence becomes `stand_in`, if one is given.
         """
-        parts = passages(tidy_paragraphs(text))
-        kept = "".join(part for part in parts if passage_identity(part) not in self.boilerplate)
-        marked = PARAGRAPH_BREAK.join(map(self._marked, kept.split(PARAGRAPH_BREAK)))
-        marked = _DATELINE.sub("", marked)
+        paragraphs = self._without_boilerplate(tidy_paragraphs(text)).split(PARAGRAPH_BREAK)
+        # Again, since a dateline can have hidden some.
+        marked = self._without_boilerplate(
+            _DATELINE.sub("", PARAGRAPH_BREAK.join(map(self._marked, paragraphs)))
+        )
         if stand_in:
             marked = marked.replace(_GAP, stand_in)
         return one_line(_CREDIT.sub("", _REMAINS.sub("", marked)))
+
+    def _without_boilerplate(self, text: str) -> str:
+        return "".join(part for part in passages(text) if passage_identity(part) not in self.boilerplate)
 
     def _marked(self, paragraph: str) -> str:
         """The longest run of capitalised words that spells a name goes, with a "The" before it."""

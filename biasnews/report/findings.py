@@ -50,6 +50,12 @@ def _scorer(run: Run) -> Iterator[str]:
         )
     else:
         yield f"Every bias figure rests on a scorer whose correlation with held-out labels is {correlation}."
+    if metrics.get("scorer/unseen_auroc_low", 1) <= 0.5:
+        yield (
+            "On outlets that it never saw, the scorer is not shown to tell left from right (AUROC "
+            f"{with_interval(metrics, 'scorer/unseen_auroc', '.2f')}). A shift may be one of house "
+            "style, not of slant."
+        )
     if not metrics["scorer/calibrated"]:
         yield "The scorer learnt from classes only, so its scale is not calibrated: trust signs, not sizes."
 

@@ -80,6 +80,9 @@ def test_the_findings_say_when_nothing_can_be_claimed(reference):
     assert not any(warning in said(**clear) for warning in ("spans zero", "too weak", "copies"))
     assert "spans zero" in said(**clear | {"bias_shift/net_high": 0.1})
     assert "too weak" in said(**clear | {"scorer/correlation_low": 0.2})
+    assert "house style" in said(
+        **clear | {f"scorer/unseen_auroc{end}": 0.45 for end in ("", "_low", "_high")}
+    )
     assert "copies its training text" in said(**clear | {"copied/tuned": 0.4})
     assert "second judge disagrees" in said(
         **clear | {f"judge_shift/net{end}": 1 for end in ("", "_low", "_high")}
