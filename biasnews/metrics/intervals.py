@@ -64,5 +64,13 @@ def conformal_bound(values: ArrayLike, rate: float) -> float:
     return float(descending[rank - 1]) if rank else np.inf
 
 
+def tolerance_bound(values: ArrayLike, rate: float) -> float:
+    """With 95% confidence, at most `rate` of fresh values exceed it."""
+    from scipy.stats import binom
+
+    count = np.size(values)
+    return conformal_bound(values, binom.ppf(0.05, count, rate) / (count + 1)) if count else np.inf
+
+
 def mean_estimate(values: ArrayLike, resamples: int = RESAMPLES) -> Estimate:
     return bootstrap(lambda rows: float(rows.mean()), values, resamples)

@@ -9,7 +9,7 @@ from biasnews.articles import BIAS_LIMIT, CLASS_RATING
 from biasnews.config import Settings, validated
 from biasnews.errors import UserError
 from biasnews.files import read_versioned, write_json
-from biasnews.metrics.intervals import Floats, conformal_bound
+from biasnews.metrics.intervals import Floats, tolerance_bound
 
 SCORER_FORMAT = 1
 FINGERPRINTS = "fingerprints.npy"
@@ -63,11 +63,11 @@ class ScorerCard(Settings):
     """The best score for every text alike: the median training rating."""
     blend: Blend = Blend()
     margin: float | None = None
-    """A score ± this holds the rating of `COVERAGE` of articles like the validation ones."""
+    """A score ± this holds the rating of at least `COVERAGE` of articles like the validation ones."""
 
     def fitted_to(self, parts: Floats, ratings: Floats) -> "ScorerCard":
         blend = Blend.chosen_on(parts, ratings, self.calibrated)
-        margin = conformal_bound(np.abs(blend(parts) - ratings), 1 - COVERAGE)
+        margin = tolerance_bound(np.abs(blend(parts) - ratings), 1 - COVERAGE)
         return self.model_copy(
             update={"blend": blend, "margin": margin if self.calibrated and margin < np.inf else None}
         )

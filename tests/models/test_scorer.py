@@ -126,10 +126,10 @@ def test_the_blend_finds_the_form_of_the_ratings_and_its_interval_covers_nine_in
     assert cards[0].blend.plain() == pytest.approx(
         Blend(word_share=0.5, intensity_power=1, scale=8, offset=-2).plain(), abs=0.4
     )
-    assert np.mean([abs(c.blend(parts) - ratings) <= c.margin for c in cards]) == pytest.approx(
-        0.9, abs=0.012
-    )
-    assert card.fitted_to(*draw(8)).margin is None
+    coverages = np.array([np.mean(abs(c.blend(parts) - ratings) <= c.margin) for c in cards])
+    assert (coverages >= 0.9).mean() > 0.85
+    assert coverages.mean() < 0.96
+    assert [card.fitted_to(*draw(count)).margin is None for count in (28, 29)] == [True, False]
 
 
 def test_the_interval_of_an_auroc_widens_when_outlets_err_together():
@@ -154,7 +154,13 @@ def test_ratings_and_classes_teach_together_and_some_outlets_stay_unseen(tiny, t
     )
     data = [f"data.path={classed}", f"scorer.data.path=[{rated},{classed}]", f"output_dir={tmp_path}"]
     plan = run_here(
-        "label", *tiny, *data, "scorer.max_articles=null", "scorer.epochs=2", "scorer.unseen_share=0.2"
+        "label",
+        *tiny,
+        *data,
+        "scorer.max_articles=null",
+        "scorer.epochs=2",
+        "scorer.unseen_share=0.2",
+        "scorer.data.validation_share=0.3",
     )
 
     tested, metrics = (
@@ -177,7 +183,7 @@ def test_ratings_and_classes_teach_together_and_some_outlets_stay_unseen(tiny, t
     fresh = write_lines(tmp_path / "fresh.jsonl", made_up_rows(300, 9000))
     command("score", fresh, "--scorer", plan.scorer.folder, "-o", "scored.jsonl")
     scored = pd.DataFrame(read_jsonl(tmp_path / "scored.jsonl"))
-    assert 0.8 < scored.bias.between(scored.predicted_bias_low, scored.predicted_bias_high).mean() < 0.99
+    assert 0.88 < scored.bias.between(scored.predicted_bias_low, scored.predicted_bias_high).mean() < 1
     shown = command("analyse", "scorer", fresh, rated, "--scorer", plan.scorer.folder, "-o", "quality")
     left_over = 600 - len(set(taught.id[taught.bias.notna()]) - set(tested.id[tested.split != "validation"]))
     assert f"{left_over} given" in shown
