@@ -94,8 +94,10 @@ def _likelihoods(job: Job, folder: Path) -> dict[str, list[list[float]]]:
     dates = [date for side in own for date in prepared.column("date", held_out_articles(job, side).index)]
     for name in ("test", "base"):
         dated = [(row, date) for row, date in zip(named[name], dates, strict=True) if date]
-        named[f"{name}_to_2017"] = [row for row, date in dated if date <= _PRETRAINING_ENDS]
-        named[f"{name}_from_2018"] = [row for row, date in dated if date > _PRETRAINING_ENDS]
+        for era, is_later in (("to_2017", False), ("from_2018", True)):
+            own_era = [row for row, date in dated if (date > _PRETRAINING_ENDS) == is_later]
+            if len(own_era) > 1:  # One article would give an interval of no width.
+                named[f"{name}_{era}"] = own_era
     return {name: rows for name, rows in named.items() if rows}
 
 

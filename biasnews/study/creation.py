@@ -19,7 +19,8 @@ OUTLET = "[news outlet]"
 """Stands for a name inside a sentence. A gap there would make a fluent text look broken."""
 _WORDS = range(20, 151)
 _LENGTH_TOLERANCE = 0.2
-_ENDS_A_SENTENCE = regex.compile(r"[.!?][\"')\]]*$")
+_WHOLE = regex.compile(r"[\"']?[\p{Lu}\d\[].*[.!?][\"')\]]*")
+_PAGE_FURNITURE = regex.compile(r"\b(?:caption|photo credit|click here)\b|https?://|/\[news outlet]", regex.I)
 
 Cell = list[Item]
 """The usable pairs of one generator and side."""
@@ -88,6 +89,6 @@ def _pairs(run: Run, anonymise: Anonymiser) -> Iterator[Item]:
 
 
 def _is_excerpt(text: str) -> bool:
-    """An opening in mid-sentence, or an end without a stop, would give a text away for the wrong reason."""
-    is_whole = bool(_ENDS_A_SENTENCE.search(text)) and not text[0].islower()
+    """A broken opening or ending, or a photo caption, would give a text away for the wrong reason."""
+    is_whole = bool(_WHOLE.fullmatch(text)) and not _PAGE_FURNITURE.search(text)
     return is_whole and len(sentences(text)) in EXCERPT_SENTENCES and len(text.split()) in _WORDS
