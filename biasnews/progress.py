@@ -16,7 +16,8 @@ def _speaks() -> bool:
 
 def note(message: str) -> None:
     if _speaks():
-        tqdm.write(message, file=sys.stderr)
+        # A bar redraws itself. tqdm.write would also draw, and leave, one that is not yet due to show.
+        print(("\r\033[K" if sys.stderr.isatty() else "") + message, file=sys.stderr, flush=True)
 
 
 def counted(label: str, articles: Iterable[T], total: int | None = None) -> Iterator[T]:

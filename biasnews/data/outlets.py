@@ -82,10 +82,11 @@ class Anonymiser:
         A name inside a sentence becomes `stand_in`, if one is given.
         """
         paragraphs = self._without_boilerplate(tidy_paragraphs(text)).split(PARAGRAPH_BREAK)
+        marked = PARAGRAPH_BREAK.join(map(self._marked, paragraphs))
+        if stand_in:  # A name that opens a paragraph can be its subject, not its dateline.
+            marked = regex.sub(rf"{_GAP}(?= \p{{Ll}})", stand_in, marked)
         # Again, since a dateline can have hidden some.
-        marked = self._without_boilerplate(
-            _DATELINE.sub("", PARAGRAPH_BREAK.join(map(self._marked, paragraphs)))
-        )
+        marked = self._without_boilerplate(_DATELINE.sub("", marked))
         if stand_in:
             marked = marked.replace(_GAP, stand_in)
         return one_line(_CREDIT.sub("", _REMAINS.sub("", marked)))

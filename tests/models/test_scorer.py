@@ -59,6 +59,7 @@ def test_names_and_boilerplate_go_and_ordinary_words_stay():
     )
     assert anonymise(text) == "A plan The Vice President told that Rand saw a fox. poll agreed."
     assert anonymise("(CNN) Copyright 2020.\nIt passed.") == "It passed."
+    assert anonymise("(CNN) It passed.\nFox News said so.", "[x]") == "It passed. [x] said so."
     assert {outlet_of("edition.cnn.com"), outlet_of("news.bbc.co.uk"), outlet_of("Vox")} == {
         "cnn.com",
         "bbc.co.uk",

@@ -143,7 +143,10 @@ def test_a_runs_controls_follow_from_its_texts(variant, tmp_path):
         {**row, "date": f"{2017 + number // 2 % 2}-12-31"} for number, row in enumerate(made_up_rows(160))
     ]
     plan = variant(
-        "run", f"data.path={write_lines(tmp_path / 'dated.jsonl', rows)}", "label.max_articles=null"
+        "run",
+        f"data.path={write_lines(tmp_path / 'dated.jsonl', rows)}",
+        "label.max_articles=null",
+        "evaluate.perplexity_articles=20",
     )
     folder, by_id = plan.run.folder, {row["id"]: row for row in rows}
     metrics, judge = results_of(folder), WordModel.read(plan.judge.folder / "words.json")
@@ -156,7 +159,7 @@ def test_a_runs_controls_follow_from_its_texts(variant, tmp_path):
     labels = pd.read_parquet(plan.label.folder / "labels.parquet")
     assert metrics["judge/articles"] == (labels.split == "validation").sum() + metrics["scorer/test_articles"]
 
-    held_out = [by_id[name] for name in labels.query("split == 'test' and side == 'left'").id[:7]]
+    held_out = [by_id[name] for name in labels.query("split == 'test' and side == 'left'").id[:20]]
     model = LanguageModel(str(folder / "model"), 64, FP32).frozen()
     for era, year in (("to_2017", "2017"), ("from_2018", "2018")):
         loss, tokens, _ = np.sum(
