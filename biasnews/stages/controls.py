@@ -6,6 +6,7 @@ from biasnews.metrics.intervals import mean_estimate
 from biasnews.metrics.wording import copied_shares, diversity, repetition, words_of
 from biasnews.models.scorer import scorers_anonymiser
 from biasnews.models.words import WordModel
+from biasnews.stages.finetune import learnt_ids
 from biasnews.stages.generate import read_seeds
 from biasnews.stages.job import Job
 from biasnews.stages.prepare import Prepared
@@ -21,10 +22,7 @@ def control_metrics(job: Job, samples: list[Row]) -> dict[str, float]:
     }
     words = {kind: list(map(words_of, own)) for kind, own in texts.items()}
     prepared = Prepared(plan.corpus)
-    index, learnt = (
-        prepared.index("study"),
-        [row["id"] for row in read_jsonl(plan.finetune.folder / "articles.jsonl")],
-    )
+    index, learnt = prepared.index("study"), learnt_ids(plan.finetune)
     training_text = (words_of(prepared.bodies([row])[0]) for row in index.index[index.id.isin(learnt)])
     copied = copied_shares([sample for own in words.values() for sample in own], training_text)
 

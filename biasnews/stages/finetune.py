@@ -12,13 +12,14 @@ from biasnews.config import Train
 from biasnews.data.formats import PlainFormat, field_texts
 from biasnews.data.packing import Tokens, Window, scoring_windows, token_steps, training_windows
 from biasnews.data.spool import spool_numbers
-from biasnews.files import write_json, write_jsonl
+from biasnews.files import read_jsonl, write_json, write_jsonl
 from biasnews.models.generator import Generator, export_generator
 from biasnews.models.language import LanguageModel
 from biasnews.models.loading import count_parameters
 from biasnews.models.sampling import sample_random
 from biasnews.models.stepwise import Schedule
 from biasnews.progress import counted, note
+from biasnews.runtime.store import Stage
 from biasnews.runtime.trainer import training_speed
 from biasnews.stages.job import Job
 from biasnews.stages.label import labelled
@@ -65,6 +66,11 @@ def finetune(job: Job, folder: Path) -> None:
     if schedule.validation:
         metrics["perplexity/validation"] = module.history[-1]["validation/perplexity"]
     write_json(folder / "metrics.json", metrics)
+
+
+def learnt_ids(stage: Stage) -> set[str]:
+    """The articles that a finished finetune stage trained on."""
+    return {row["id"] for row in read_jsonl(stage.folder / "articles.jsonl")}
 
 
 def _takes_most_slanted(settings: Train) -> bool:

@@ -12,6 +12,7 @@ from biasnews.models.scorer import BiasScorer
 from biasnews.models.writing import Writer
 from biasnews.progress import note
 from biasnews.runtime.shards import Shards
+from biasnews.stages.finetune import learnt_ids
 from biasnews.stages.job import Job
 from biasnews.stages.label import labelled
 from biasnews.stages.prepare import Prepared
@@ -73,7 +74,7 @@ def _steering_domains(job: Job) -> Sequence[str]:
         return job.config.generate.steering_domains
     articles = labelled(job, "train")
     articles = articles.assign(domain=Prepared(job.plan.corpus).column("domain", articles.index))
-    learnt = {row["id"] for row in read_jsonl(job.plan.finetune.folder / "articles.jsonl")}
+    learnt = learnt_ids(job.plan.finetune)
     commonest = articles[articles.id.isin(learnt)].groupby("domain").size().nlargest(_STEERING_CANDIDATES)
     means = articles.groupby("domain").predicted_bias.mean()[commonest.index].sort_values()
     return [means.index[0], means.index[-1]] if len(means) > 1 else []

@@ -19,13 +19,14 @@ from biasnews.data.matching import excerpts, matched_pair
 from biasnews.data.prompts import Cue, cue_from
 from biasnews.data.tables import Row
 from biasnews.errors import UserError
-from biasnews.files import read_jsonl, write_jsonl
+from biasnews.files import write_jsonl
 from biasnews.models.language import LanguageModel
 from biasnews.models.loading import count_parameters, load_tokenizer
 from biasnews.models.writing import Draft, Writer
 from biasnews.progress import note
 from biasnews.runtime.shards import Shards
 from biasnews.stages.bench.plan import BenchPlan
+from biasnews.stages.finetune import learnt_ids
 from biasnews.stages.job import Job
 from biasnews.stages.label import labelled
 from biasnews.stages.prepare import Prepared, own_ratings
@@ -133,7 +134,7 @@ def _articles(job: Job, plan: BenchPlan, prepared: Prepared, split: str) -> pd.D
     articles = prepared.index("study")
     articles = articles[articles.split == split].drop_duplicates("cluster")
     sides = own_ratings(articles).dropna().map(leaning_of)
-    learnt = {row["id"] for p in plan.generators for row in read_jsonl(p.finetune.folder / "articles.jsonl")}
+    learnt = {name for generator in plan.generators for name in learnt_ids(generator.finetune)}
     articles = articles.assign(
         side=sides.combine_first(labelled(job, split).side), learnt=articles.id.isin(learnt)
     )
