@@ -36,6 +36,7 @@ lint: $(READY)
 
 # DATA names a file of real articles; the default is the embedded speeches.
 bench: $(READY)
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[bench]'
 	$(BIN)/python experiments/speed/bench.py $(DATA)
 
 # Pins what .venv holds. The local suffix of a CPU or CUDA build of torch is dropped.

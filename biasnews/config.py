@@ -100,6 +100,7 @@ class Scorer(Optimiser):
     model: str
     seed: Count
     window_tokens: Annotated[int, Field(ge=8)]
+    cloze: Annotated[str, Field(pattern="_")] | None
     max_windows: Size | None
     max_articles: Size | None
     max_test_articles: Size
@@ -149,6 +150,7 @@ class Train(Optimiser):
     batch_tokens: Annotated[int, Field(ge=8)]
     selection: Literal["most_slanted", "all"]
     skip_share: Share
+    embeddings: bool
     lora_rank: Size | None
     validate_every: Size
     validation_articles: Count

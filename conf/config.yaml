@@ -33,6 +33,7 @@ train:
   weight_decay: 0.01
   max_grad_norm: 1.0
   dropout: 0.0
+  embeddings: true  # false leaves the word table of a plain model as it is, which is quicker
   lora_rank: null  # train adapters of this rank instead of all the weights
   validate_every: 50  # optimiser steps
   validation_articles: 16

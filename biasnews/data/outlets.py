@@ -9,6 +9,7 @@ import regex
 import tldextract
 
 from biasnews.data.cleaning import passage_identity, passages
+from biasnews.data.style import without_house_style
 from biasnews.data.text import PARAGRAPH_BREAK, one_line, tidy_paragraphs
 
 KNOWN_OUTLETS = """
@@ -79,7 +80,8 @@ class Anonymiser:
     def __call__(self, text: str, stand_in: str = "") -> str:
         """Without outlet names, datelines, bylines and known boilerplate, on one line.
 
-        A name inside a sentence becomes `stand_in`, if one is given.
+        A `stand_in` is for human readers: it takes the place of a name inside a sentence, and house style
+        stays.
         """
         paragraphs = self._without_boilerplate(tidy_paragraphs(text)).split(PARAGRAPH_BREAK)
         marked = PARAGRAPH_BREAK.join(map(self._marked, paragraphs))
@@ -89,7 +91,8 @@ class Anonymiser:
         marked = self._without_boilerplate(_DATELINE.sub("", marked))
         if stand_in:
             marked = marked.replace(_GAP, stand_in)
-        return one_line(_CREDIT.sub("", _REMAINS.sub("", marked)))
+        unsigned = _CREDIT.sub("", _REMAINS.sub("", marked))
+        return one_line(unsigned if stand_in else without_house_style(unsigned))
 
     def _without_boilerplate(self, text: str) -> str:
         return "".join(part for part in passages(text) if passage_identity(part) not in self.boilerplate)

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from biasnews.config import Decoding
-from biasnews.models.attention import KeyValueCache
+from biasnews.models.decoders import decoder_for
 from biasnews.models.language import LanguageModel
 from biasnews.models.sampling import next_tokens
 
@@ -37,7 +35,7 @@ def continue_prompts(
     """
     limits = [min(max_tokens, model.context - len(prompt.tokens) + 1) for prompt in prompts]
     capacity = max(len(prompt.tokens) + limit for prompt, limit in zip(prompts, limits, strict=True))
-    decoder = _PackedDecoder(model, capacity) if model.packs else _PlainDecoder(model)
+    decoder = decoder_for(model, capacity)
     end = model.format.end if end is None else end
     added = model.format.tokenizer.added_tokens_decoder
     banned = [number for number, token in added.items() if token.special and number != end]
@@ -67,41 +65,3 @@ def _fill_gaps(rows: list[int]) -> list[int]:
     """Order rows so that few move: of 0..3, keeping 0, 2 and 3 gives [0, 3, 2]."""
     kept, beyond = set(rows), [row for row in rows if row >= len(rows)]
     return [place if place in kept else beyond.pop() for place in range(len(rows))]
-
-
-class _PackedDecoder:
-    def __init__(self, model: LanguageModel, capacity: int) -> None:
-        self.model, self.capacity = model, capacity
-
-    def start(self, prompts: list[list[int]]) -> Tensor:
-        self.cache = KeyValueCache(list(map(len, prompts)), self.capacity, self.model.compute.device)
-        features = self.model.features(prompts, self.cache.prefill)
-        return self.model.head(features[self.cache.lengths.cumsum(dim=0) - 1]).float()
-
-    def step(self, rows: list[int], tokens: Tensor) -> Tensor:
-        self.cache.keep(rows)
-        hidden = self.model.hidden(tokens[:, None], self.cache.advance()[:, None], self.cache.decode)
-        return self.model.head(hidden[:, 0]).float()
-
-
-class _PlainDecoder:
-    """For other families: each sequence alone, with the cache that the model makes for itself."""
-
-    def __init__(self, model: LanguageModel) -> None:
-        self.model = model
-        self.caches: list[Any] = []
-
-    def start(self, prompts: list[list[int]]) -> Tensor:
-        return self._run([self.model.tensor([prompt]) for prompt in prompts], [None] * len(prompts))
-
-    def step(self, rows: list[int], tokens: Tensor) -> Tensor:
-        return self._run(list(tokens[:, None]), [self.caches[row] for row in rows])
-
-    def _run(self, inputs: list[Tensor], caches: list[Any]) -> Tensor:
-        logits, self.caches = [], []
-        for tokens, cache in zip(inputs, caches, strict=True):
-            with self.model.compute.autocast():
-                output = self.model.network(tokens[None], cache=cache, use_cache=True)
-            logits.append(output.logits[0, -1].float())
-            self.caches.append(output.cache)
-        return torch.stack(logits)

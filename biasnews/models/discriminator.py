@@ -11,7 +11,7 @@ from biasnews.config import DetectorTraining
 from biasnews.data.packing import epoch_batches
 from biasnews.errors import UserError
 from biasnews.models.compute import Compute
-from biasnews.models.encoding import padded
+from biasnews.models.encoding import choose_attention, padded
 from biasnews.models.language import LanguageModel
 from biasnews.models.loading import load_classifier
 from biasnews.models.stepwise import Schedule, StepwiseModule
@@ -37,6 +37,7 @@ class EncoderDiscriminator(nn.Module):
     def __init__(self, name: str, machine_label: str, compute: Compute) -> None:
         super().__init__()
         self.network, self.compute = load_classifier(name), compute
+        choose_attention(self.network, compute)
         labels = [label for _, label in sorted(self.network.config.id2label.items())]
         if machine_label not in labels:
             raise UserError(f"{name!r} has no class {machine_label!r}; set machine_label to one of {labels}")

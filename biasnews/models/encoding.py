@@ -9,6 +9,8 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from biasnews.data.packing import length_batches
+from biasnews.data.text import PARAGRAPH_BREAK
+from biasnews.errors import UserError
 from biasnews.metrics.intervals import Floats
 from biasnews.models.compute import Compute
 
@@ -19,13 +21,23 @@ def opening_tokens(tokenizer: Any, texts: Sequence[str], max_tokens: int) -> lis
 
 
 class Windowing:
-    """Cuts a long text into windows, each between the tokenizer's own opening and closing tokens."""
+    """Cuts a long text into windows, each between the tokenizer's own opening and closing tokens.
 
-    def __init__(self, tokenizer: Any, window_tokens: int) -> None:
+    A `cloze` is a sentence whose `_` stands for the mask token. It ends each window, if there is such a
+    token.
+    """
+
+    def __init__(self, tokenizer: Any, window_tokens: int, cloze: str | None = None) -> None:
         self.tokenizer = tokenizer
         frame = tokenizer("")["input_ids"]
         self.opening, self.closing = frame[: len(frame) // 2], frame[len(frame) // 2 :]
-        self.size = min(window_tokens, tokenizer.model_max_length) - len(frame)
+        if cloze and tokenizer.mask_token_id is not None:
+            before, _, after = cloze.partition("_")
+            lead, rest = self.encode([PARAGRAPH_BREAK + before.rstrip(), after])
+            self.closing = [*lead, tokenizer.mask_token_id, *rest, *self.closing]
+        self.size = min(window_tokens, tokenizer.model_max_length) - len(self.opening) - len(self.closing)
+        if self.size < 1:
+            raise UserError(f"scorer.cloze leaves no room for text in a window of {window_tokens} tokens")
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         return self.tokenizer(list(texts), add_special_tokens=False)["input_ids"] if texts else []
@@ -41,6 +53,12 @@ class Windowing:
         edges = np.linspace(0, len(tokens), count + 1).round().astype(int)
         kept = np.linspace(0, count, min(count, max_windows or count), endpoint=False).astype(int)
         return [self.at(tokens[edges[number] : edges[number + 1]], 0) for number in kept]
+
+
+def choose_attention(network: Any, compute: Compute) -> None:
+    """On a CPU, plain bf16 products are quicker than the fused kernel."""
+    if compute.device.type == "cpu" and compute.dtype == torch.bfloat16:
+        network.set_attn_implementation("eager")
 
 
 def padded(sequences: Sequence[Sequence[int]], config: Any, device: torch.device) -> tuple[Tensor, Tensor]:

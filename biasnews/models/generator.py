@@ -25,9 +25,12 @@ class Generator(StepwiseModule):
         if settings.lora_rank:
             torch.manual_seed(schedule.seed)
             _with_adapters(model.network, settings.lora_rank)
-            if isinstance(model.format, FieldFormat):  # Adapters alone could not learn the new markers.
-                model.network.get_input_embeddings().requires_grad_(True)
-                model.network.get_output_embeddings().requires_grad_(True)
+        # A GROVER-style model must learn its new markers, whatever else is frozen.
+        learns_words = isinstance(model.format, FieldFormat) or (
+            settings.embeddings and not settings.lora_rank
+        )
+        model.network.get_input_embeddings().requires_grad_(learns_words)
+        model.network.get_output_embeddings().requires_grad_(learns_words)
         super().__init__(model, settings, schedule)
 
     def weight(self, items: Sequence[Window]) -> int:

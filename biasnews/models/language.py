@@ -15,6 +15,9 @@ from biasnews.models.frozen import FrozenLinear, freeze_layers
 from biasnews.models.loading import load_causal_model
 from biasnews.models.loss import centred, in_blocks, summed_cross_entropy
 
+_TOKEN_MULTIPLE = 32
+"""A filler sequence rounds a pass up to this. Matrix kernels are slow on odd sizes, and reused by size."""
+
 
 class LanguageModel(nn.Module):
     """Known families run packed. Any other runs one sequence at a time through its own forward."""
@@ -33,8 +36,8 @@ class LanguageModel(nn.Module):
     def frozen(self) -> "LanguageModel":
         """This model, changed in place for scoring and sampling."""
         if self.packs:
-            weight = centred(self.network.get_output_embeddings().weight, self.compute.dtype)
-            self.head = FrozenLinear(weight, None, self.compute)
+            weight = self.network.get_output_embeddings().weight
+            self.head = FrozenLinear(centred(weight, self.compute.dtype)[: len(weight)], None, self.compute)
             freeze_layers(self.network.base_model, self.compute)
         return self.requires_grad_(False).to(self.compute.device).eval()
 
@@ -52,9 +55,14 @@ class LanguageModel(nn.Module):
             with self.compute.autocast():
                 outputs = [self.network(self.tensor([tokens])[None], use_cache=False) for tokens in sequences]
             return torch.cat([output.logits[0] for output in outputs])
+        real = sum(map(len, sequences))
+        if attend is None and real % _TOKEN_MULTIPLE:
+            sequences = [*sequences, np.zeros(-real % _TOKEN_MULTIPLE, np.int32)[: self.context]]
         lengths = [len(tokens) for tokens in sequences]
         positions = self.tensor([np.arange(length) for length in lengths])
-        return self.hidden(self.tensor(sequences)[None], positions[None], attend or Segments(lengths))[0]
+        return self.hidden(self.tensor(sequences)[None], positions[None], attend or Segments(lengths))[
+            0, :real
+        ]
 
     def _counted(self, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
         """The features and targets of the predictions that count."""

@@ -1,4 +1,4 @@
-"""The bias regressor: an encoder, the mean of its token states, and two outputs: lean and intensity."""
+"""The bias regressor: an encoder, its pooled token states, and two outputs: lean and intensity."""
 
 import re
 from collections.abc import Sequence
@@ -10,10 +10,11 @@ from torch.nn.functional import smooth_l1_loss, softplus
 
 from biasnews import config
 from biasnews.models.compute import Compute
-from biasnews.models.encoding import padded
-from biasnews.models.loading import load_encoder
+from biasnews.models.encoding import choose_attention, padded
+from biasnews.models.frozen import freeze_layers
+from biasnews.models.loading import load_encoder, load_tokenizer
 from biasnews.models.scorer_card import UNIT
-from biasnews.models.stepwise import Schedule, StepwiseModule
+from biasnews.models.stepwise import Schedule, StepwiseModule, blocks_of
 
 _LAYER = re.compile(r"\.layers?\.(\d+)\.")
 
@@ -33,7 +34,8 @@ class BiasNetwork(nn.Module):
     def __init__(self, name: str, compute: Compute) -> None:
         super().__init__()
         self.network = load_encoder(name)
-        self.compute = compute
+        self.compute, self.tokenizer = compute, load_tokenizer(name)
+        choose_attention(self.network, compute)
         self.head = nn.Linear(self.network.config.hidden_size, 2)
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
@@ -43,7 +45,11 @@ class BiasNetwork(nn.Module):
         tokens, mask = padded(sequences, self.network.config, self.compute.device)
         with self.compute.autocast():
             states = self.network(tokens, attention_mask=mask).last_hidden_state  # [texts, tokens, width]
-        return self.head((states.float() * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True))
+        # The mean of the states, plus that of the cloze's blank, where pretraining already gathers the slant.
+        shares = mask / mask.sum(dim=1, keepdim=True)
+        if self.tokenizer.mask_token_id is not None:
+            shares = shares + (tokens == self.tokenizer.mask_token_id)
+        return self.head((states.float() * shares[..., None]).sum(dim=1))
 
     def forward(self, texts: Sequence[RatedText]) -> Tensor:
         """The summed loss while training, and otherwise the summed absolute error in points of bias."""
@@ -70,6 +76,9 @@ class BiasRegressor(StepwiseModule):
         frozen = int(settings.frozen_share * self.layers)
         for name, weight in model.named_parameters():
             weight.requires_grad_(self._depth(name) >= frozen)
+        if len(blocks := blocks_of(model)) == self.layers:  # Not where layers share their weights.
+            for block in blocks[:frozen]:
+                freeze_layers(block, model.compute).train()
 
     def _depth(self, name: str) -> int:
         if match := _LAYER.search(name):

@@ -13,7 +13,7 @@ from biasnews.metrics.intervals import Floats
 from biasnews.models.compute import Compute
 from biasnews.models.encoding import Windowing, score_in_batches
 from biasnews.models.frozen import freeze_layers
-from biasnews.models.loading import assign_weights, load_tokenizer
+from biasnews.models.loading import assign_weights
 from biasnews.models.regressor import BiasNetwork
 from biasnews.models.scorer_card import ScorerCard
 from biasnews.models.words import WordModel
@@ -32,7 +32,7 @@ def export_scorer(
     model = BiasNetwork(card.base_model, compute)
     assign_weights(model, weights)
     model.network.save_pretrained(folder)
-    load_tokenizer(card.base_model).save_pretrained(folder)
+    model.tokenizer.save_pretrained(folder)
     save_file(model.head.state_dict(), folder / _HEAD)
     words.write(folder / _WORDS)
     write_json(
@@ -51,8 +51,8 @@ class BiasScorer:
     def __init__(self, folder: Path, compute: Compute) -> None:
         self.card, self.compute = ScorerCard.read(folder), compute
         self.anonymise, self.words = scorers_anonymiser(folder), WordModel.read(folder / _WORDS)
-        self.windowing = Windowing(load_tokenizer(str(folder)), self.card.window_tokens)
         self.model = BiasNetwork(str(folder), compute)
+        self.windowing = Windowing(self.model.tokenizer, self.card.window_tokens, self.card.cloze)
         self.model.head.load_state_dict(load_file(folder / _HEAD))
         freeze_layers(self.model.network, compute)
         self.model.to(compute.device).eval()

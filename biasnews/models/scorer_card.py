@@ -56,6 +56,7 @@ class ScorerCard(Settings):
     format: int = SCORER_FORMAT
     base_model: str
     window_tokens: int
+    cloze: str | None = None
     max_windows: int | None
     calibrated: bool
     """False if it learnt from classes only: its sign and order then mean something, but not its scale."""

@@ -30,6 +30,11 @@ class Schedule:
     seed: int
 
 
+def blocks_of(model: nn.Module) -> list[nn.Module]:
+    """A transformer's layers."""
+    return list(max((module for module in model.modules() if isinstance(module, nn.ModuleList)), key=len))
+
+
 def _numbers(numbers: Any) -> DataLoader[Any]:
     """A batch is just its number: the items are in memory, and each rank picks its own."""
     return DataLoader(numbers, batch_size=None)
@@ -82,8 +87,7 @@ class StepwiseModule(lightning.LightningModule):
     def configure_model(self) -> None:
         if self.device_mesh is not None:
             mesh = self.device_mesh["data_parallel"]
-            blocks = [module for module in self.model.modules() if isinstance(module, nn.ModuleList)]
-            for block in max(blocks, key=len):
+            for block in blocks_of(self.model):
                 fully_shard(block, mesh=mesh)
             fully_shard(self.model, mesh=mesh)
 

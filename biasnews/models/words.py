@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from biasnews.files import read_json, write_json
 from biasnews.metrics.intervals import Floats
 
-RIDGE_PENALTY = 0.5
+RIDGE_PENALTY = 0.2
 _MAX_TERMS = 200_000
 
 

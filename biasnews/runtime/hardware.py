@@ -23,6 +23,8 @@ AUTO = Hardware(
     checkpoint_seconds=0,
 )
 _CPU_BATCH_TOKENS = 2048
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 def usable_cores() -> int:
@@ -72,12 +74,16 @@ def make_compute(hardware: Hardware, local_rank: int = 0) -> "Compute":
     device = torch.device("cuda", local_rank) if on_gpu else torch.device("cpu")
     if on_gpu:
         torch.cuda.set_device(device)
-    tokens, samples = (8192, 64) if on_gpu else (_CPU_BATCH_TOKENS, 32)
+    elif _GLIBC:
+        # Keep freed blocks for reuse. Faulting in fresh pages for each large tensor costs a fifth of a step.
+        _GLIBC.mallopt(_M_MMAP_MAX, 0)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, -1)
+    tokens = 8192 if on_gpu else _CPU_BATCH_TOKENS
     return Compute(
         device=device,
         dtype=torch.bfloat16 if hardware.precision == "bf16" else torch.float32,
         batch_tokens=tokens if hardware.micro_batch_tokens == "auto" else hardware.micro_batch_tokens,
-        sample_batch=samples if hardware.sample_batch == "auto" else hardware.sample_batch,
+        sample_batch=64 if hardware.sample_batch == "auto" else hardware.sample_batch,
     )
 
 
@@ -92,8 +98,8 @@ def _tune_cpu_memory() -> None:
 
 def release_freed_memory() -> None:
     """Batches of ever-changing shapes riddle glibc's heap with holes, which would add up to gigabytes."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
 
 
 def training_batch_tokens(hardware: Hardware, compute: "Compute", model: Any) -> int:
@@ -111,7 +117,7 @@ def training_batch_tokens(hardware: Hardware, compute: "Compute", model: Any) ->
     )
     token_bytes = kept * config.hidden_size * compute.dtype.itemsize
     if compute.device.type == "cpu":
-        room = 600 * 2**20
+        room = 800 * 2**20
     else:
         shards = int(os.environ.get("WORLD_SIZE", 1)) if hardware.strategy == "fsdp" else 1
         held = sum(weight.numel() * (18 if weight.requires_grad else 6) for weight in model.parameters())

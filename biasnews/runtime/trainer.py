@@ -25,7 +25,7 @@ from biasnews.runtime.world import World
 
 Log = Callable[[dict[str, float]], None]
 
-_RELEASE_EVERY = 4  # Steps. Doing it at each one costs a tenth of the speed on a CPU.
+_RELEASE_EVERY = 25  # Steps. The step after it faults its memory in again, at half speed.
 
 
 @dataclass(frozen=True)

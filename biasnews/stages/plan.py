@@ -16,14 +16,14 @@ from biasnews.runtime.store import Stage, Store
 
 VERSIONS = {
     "prepare": 3,
-    "scorer": 1,
+    "scorer": 2,
     "label": 1,
     "finetune": 1,
     "control": 1,
     "base_perplexity": 1,
     "generate": 1,
-    "judge": 1,
-    "analysis": 1,
+    "judge": 2,
+    "analysis": 2,
     "run": 1,
     "bench_texts": 1,
     "detector": 1,

@@ -11,6 +11,7 @@ from biasnews.stages.job import Job
 from biasnews.stages.prepare import Prepared, own_ratings
 
 _FEWEST_OUTLETS = 10
+_CLASS_WORTH = 2  # Ratings.
 _CLASS_SHARES = {-1: 0.4, 0: 0.2, 1: 0.4}
 
 
@@ -57,10 +58,24 @@ def _unseen_outlets(index: pd.DataFrame, share: float) -> set[str]:
     """Ratings are scarce, so where there are class labels too, only outlets that have them are given up."""
     outlets = set(index.outlet[index.is_class] if index.is_class.any() else index.outlet) - {""}
     return (
-        {o for o in outlets if hashed_place(o, "outlets") < share}
+        {o for o in outlets if hashed_place(o, "unseen outlets") < share}
         if len(outlets) >= _FEWEST_OUTLETS
         else set()
     )
+
+
+def anchored(train: pd.DataFrame) -> pd.DataFrame:
+    """A class label becomes a rating where its outlet has rated articles: their mean, drawn towards the
+    class.
+
+    Labels follow the outlet, so "left" covers CNN (rated -5) and Daily Kos (-24) alike. Pushing both as far
+    left as possible would teach house style rather than slant.
+    """
+    rated = train[~train.is_class & (train.outlet != "")].groupby("outlet").rating
+    total, count = (train.outlet.map(figure).fillna(0) for figure in (rated.sum(), rated.size()))
+    known = train.is_class & (count > 0)
+    means = (total + _CLASS_WORTH * train.rating) / (count + _CLASS_WORTH)
+    return train.assign(rating=train.rating.mask(known, means), is_class=train.is_class & ~known)
 
 
 def article_weights(articles: pd.DataFrame, rated_share: float) -> Floats:

@@ -22,7 +22,7 @@ from biasnews.runtime.tracking import Tracker
 from biasnews.runtime.trainer import training_speed
 from biasnews.stages.job import Job
 from biasnews.stages.prepare import Prepared
-from biasnews.stages.rated import article_weights, rated_splits
+from biasnews.stages.rated import anchored, article_weights, rated_splits
 
 _OPENING_SHARE = 0.4  # Of training windows. The headline and lead say the most.
 _VALIDATIONS = 4
@@ -57,7 +57,7 @@ def _fit(job: Job, splits: dict[str, pd.DataFrame], folder: Path, tracker: Track
     texts, checks = (
         list(map(anonymise, prepared.texts(splits[name].index))) for name in ("train", "validation")
     )
-    windowing = Windowing(load_tokenizer(settings.model), settings.window_tokens)
+    windowing = Windowing(load_tokenizer(settings.model), settings.window_tokens, settings.cloze)
     steps = _steps(train, windowing.encode(texts), windowing, settings)
     openings = [windowing.at(tokens, 0) for tokens in windowing.encode(checks)]
     validation = list(map(RatedText, openings, splits["validation"].rating, splits["validation"].is_class))
@@ -70,11 +70,15 @@ def _fit(job: Job, splits: dict[str, pd.DataFrame], folder: Path, tracker: Track
         card = ScorerCard(
             base_model=settings.model,
             window_tokens=settings.window_tokens,
+            cloze=settings.cloze,
             max_windows=settings.max_windows,
             calibrated=not train.is_class.all(),
             constant=rated.rating.median(),
         )
-        targets, shares = train.rating.to_numpy() / UNIT, article_weights(train, settings.rated_share)
+        targets, shares = (
+            anchored(train).rating.to_numpy() / UNIT,
+            article_weights(train, settings.rated_share),
+        )
         lean = (Ridge(RIDGE_PENALTY), targets, shares * len(train))
         words = WordModel.fit(
             texts, lean, (Ridge(RIDGE_PENALTY), abs(targets), train.index.isin(rated.index))
@@ -94,7 +98,8 @@ def _steps(
     draws = count * settings.batch_articles
     evenly = (np.arange(draws) + random.random()) / draws
     drawn = np.searchsorted(article_weights(train, settings.rated_share).cumsum()[:-1], evenly)
-    ratings, is_class = train.rating.tolist(), train.is_class.tolist()
+    taught = anchored(train)
+    ratings, is_class = taught.rating.tolist(), taught.is_class.tolist()
 
     def window(article: int) -> RatedText:
         place = 0.0 if random.random() < _OPENING_SHARE else random.random()

@@ -20,19 +20,20 @@ data:  # keys as under `data`
   split_seed: 0
   validation_share: 0.12
   test_share: 0.06
-model: FacebookAI/roberta-base
+model: FacebookAI/roberta-large
 seed: 0
 window_tokens: 256
-max_windows: null  # per text, spread evenly; null reads all of it
+cloze: This article was written from a _ point of view.  # ends each window, with _ masked; or null
+max_windows: 8  # per text, spread evenly over a longer one; null reads all of it
 max_articles: null  # per split
-max_test_articles: 400  # per held-out split and kind of label
+max_test_articles: 300  # per held-out split and kind of label
 unseen_share: 0.12  # of outlets, kept out of training to test on; needs ten outlets
-rated_share: 0.35  # of training windows, where there are both ratings and class labels
+rated_share: 0.45  # of training windows, where there are both ratings and class labels
 epochs: 5  # windows drawn per training article, on average
-max_steps: 900
+max_steps: 640
 batch_articles: 12
-frozen_share: 0.34  # of the layers, from the bottom
-learning_rate: 5.0e-5  # of the top layer
+frozen_share: 0.67  # of the layers, from the bottom
+learning_rate: 4.0e-5  # of the top layer
 layer_decay: 0.9  # each layer's rate over that of the one above
 head_learning_rate: 5.0e-4
 warmup_share: 0.06

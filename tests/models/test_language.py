@@ -12,6 +12,7 @@ from biasnews.data.formats import MARKERS
 from biasnews.data.packing import training_windows
 from biasnews.errors import UserError
 from biasnews.models import loss
+from biasnews.models.causal import causal_attention
 from biasnews.models.encoding import Windowing
 from biasnews.models.language import LanguageModel
 from biasnews.models.loading import add_markers, load_causal_model, load_tokenizer
@@ -28,7 +29,7 @@ def plain_loss(network, tokens):
 
 
 def test_loss_and_gradients_match_articles_run_alone(any_family, monkeypatch):
-    monkeypatch.setattr(loss, "CHUNK_TOKENS", 37)
+    monkeypatch.setattr(loss, "CHUNK_TOKENS", 32)
     model, plain = LanguageModel(any_family, 64, FP32).eval(), plain_model(any_family)
     windows = [w for whole in model.documents(BODIES) for w in training_windows(whole.tokens, 64)]
     ours, theirs = model(windows), sum(plain_loss(plain, window.tokens) for window in windows)
@@ -37,6 +38,32 @@ def test_loss_and_gradients_match_articles_run_alone(any_family, monkeypatch):
     torch.testing.assert_close(ours, theirs)
     for name, weight in plain.named_parameters():
         torch.testing.assert_close(model.network.get_parameter(name).grad, weight.grad, atol=2e-4, rtol=1e-3)
+
+
+def test_bf16_loss_and_gradients_stay_near_the_plain_ones(any_family):
+    model, plain = LanguageModel(any_family, 64, BF16).eval(), plain_model(any_family)
+    windows = [w for whole in model.documents(BODIES) for w in training_windows(whole.tokens, 64)]
+    ours, theirs = model(windows), sum(plain_loss(plain, window.tokens) for window in windows)
+    (ours + theirs).backward()
+    assert ours.item() == pytest.approx(theirs.item(), rel=2e-3)
+    found, expected = (
+        torch.cat([w.grad.flatten() for w in net.parameters()]) for net in (model.network, plain)
+    )
+    assert (found - expected).norm() < 0.05 * expected.norm()
+
+
+@pytest.mark.parametrize(("tokens", "key_heads"), [(1, 4), (128, 4), (129, 2), (300, 1)])
+def test_attention_in_blocks_is_the_formula_even_with_keys_far_from_zero(tokens, key_heads):
+    torch.manual_seed(tokens)
+    shapes = [(1, heads, tokens, 16) for heads in (4, key_heads, key_heads)]
+    ours = [(torch.randn(s) + o).bfloat16().requires_grad_() for s, o in zip(shapes, (0, 30, 0), strict=True)]
+    query, key, value = exact = [part.detach().double().requires_grad_() for part in ours]
+    key, value = (part.repeat_interleave(4 // key_heads, dim=1) for part in (key, value))
+    expected = (query @ key.mT / 4 + torch.full((tokens, tokens), -torch.inf).triu(1)).softmax(-1) @ value
+    found, upstream = causal_attention(*ours, None, 0.0, key_heads != 4), torch.randn(shapes[0])
+    ((found + expected) * upstream).sum().backward()
+    for got, wanted in [(found, expected), *((a.grad, b.grad) for a, b in zip(ours, exact, strict=True))]:
+        assert (got - wanted).norm() <= 0.02 * wanted.norm() + 1e-9
 
 
 def test_editing_one_article_leaves_its_neighbour_unchanged(any_family):

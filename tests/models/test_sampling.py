@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 import torch
 from scipy.stats import chisquare
-from support import FP32, plain_model
+from support import BF16, FP32, plain_model, save_tiny
+from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWarper
 
 from biasnews.config import Decoding
+from biasnews.models.decoders import GraphDecoder, PagedDecoder
 from biasnews.models.decoding import Prompt, continue_prompts
 from biasnews.models.language import LanguageModel
 from biasnews.models.sampling import next_tokens, sample_random
@@ -64,6 +66,57 @@ def test_a_sample_follows_its_seed_and_not_its_batch_while_rows_end_at_different
     assert together == [continue_prompts(model, prompts([tokens]), NUCLEUS, 2, 60)[0] for tokens in RAGGED]
     assert len(set(map(len, together))) > 2
     assert together != continue_prompts(model, prompts(RAGGED, seed=1), NUCLEUS, 2, 60)
+
+
+class Recording(TorchDispatchMode):
+    """Replays a step's kernels on the same tensors without its Python, as a CUDA graph does."""
+
+    def __init__(self, step):
+        super().__init__()
+        self.calls = []
+        with self:
+            self.output = step()
+
+    def __torch_dispatch__(self, kernel, types, arguments=(), options=None):
+        # A graph can hold no read by the host, and no tensor made from its numbers.
+        assert not any(name in str(kernel) for name in ("item", "_local_scalar", "nonzero", "lift_fresh"))
+        self.calls.append((kernel, arguments, options or {}, result := kernel(*arguments, **options or {})))
+        return result
+
+    def __call__(self):
+        for kernel, arguments, options, result in self.calls:
+            fresh = kernel(*arguments, **options)
+            if isinstance(result, torch.Tensor) and fresh.data_ptr() != result.data_ptr():
+                result.copy_(fresh)
+        return self.output
+
+
+class RecordedDecoder(GraphDecoder):
+    def _recorded(self, step):
+        return Recording(step)
+
+
+@pytest.mark.parametrize("family", ["gpt2", "gpt_neox", "llama"])
+@pytest.mark.parametrize(
+    ("kind", "compute", "error"),
+    [(PagedDecoder, FP32, 1e-4), (PagedDecoder, BF16, 0.1), (RecordedDecoder, FP32, 1e-4)],
+)
+@torch.inference_mode()
+def test_each_decoder_gives_the_plain_logits_across_pages_while_rows_end(
+    tmp_path, family, kind, compute, error
+):
+    shared_keys = {"num_key_value_heads": 2} if family == "llama" else {}
+    folder = save_tiny(tmp_path, family, max_position_embeddings=140, initializer_range=0.1, **shared_keys)
+    decoder, plain = kind(LanguageModel(folder, 140, compute).frozen(), 140), plain_model(folder)
+    random = np.random.default_rng(0)
+    sequences = [random.integers(300, size=size).tolist() for size in (126, 1, 62, 20)]
+    logits = decoder.start(sequences)
+    for rows in ([0, 1, 2, 3], [0, 1, 2, 3], [0, 3, 2], [0, 1, 2], [2, 1], [0, 1]):
+        tokens = torch.tensor(random.integers(300, size=len(rows)))
+        sequences = [[*sequences[row], token] for row, token in zip(rows, tokens.tolist(), strict=True)]
+        logits = decoder.step(rows, tokens)
+        expected = torch.stack([plain(torch.tensor([sequence])).logits[0, -1] for sequence in sequences])
+        torch.testing.assert_close(logits.log_softmax(-1), expected.log_softmax(-1), atol=error, rtol=0)
 
 
 def test_the_end_token_is_held_back_and_then_ends_the_sample(tiny_gpt2):

@@ -2,16 +2,28 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
-from support import FP32, made_up_body, made_up_rows, results_of, run_here, write_lines
+from support import (
+    BF16,
+    FP32,
+    made_up_body,
+    made_up_rows,
+    results_of,
+    run_here,
+    save_tiny,
+    tiny_tokenizer,
+    write_lines,
+)
 
 from biasnews.data.cleaning import passage_identity
 from biasnews.data.outlets import Anonymiser, outlet_names, outlet_of
 from biasnews.data.splits import hashed_place
+from biasnews.errors import UserError
 from biasnews.files import read_jsonl
 from biasnews.metrics.regression import side_auroc
 from biasnews.models.encoding import Windowing
@@ -21,7 +33,7 @@ from biasnews.models.scorer import BiasScorer
 from biasnews.models.scorer_card import Blend, ScorerCard
 from biasnews.models.words import WordModel
 from biasnews.stages.prepare import Prepared
-from biasnews.stages.rated import article_weights
+from biasnews.stages.rated import anchored, article_weights
 
 SENDERS = [
     "(CNN) ",
@@ -96,6 +108,51 @@ def test_a_class_teaches_the_sign_and_a_rating_the_size_too(tiny_roberta):
     assert loss(14, False) == pytest.approx(1.5 + 0.5**2 / 2 / 2)
 
 
+def test_two_house_styles_read_alike_but_a_reader_sees_them_as_written():
+    anonymise = Anonymiser([])
+    first = "Mr. Lee (R-Utah) told Sen. Ray—in the U.S. capital—that “5% isn’t much…” https://t.co/a"
+    second = 'Lee, R-Utah, told Senator Ray -- in the US capital -- that "5 per cent isn\'t much. . ."'
+    plain = 'Lee told Senator Ray - in the US capital - that "5 percent isn\'t much..."'
+    assert anonymise(first) == anonymise(second) == plain
+    assert anonymise(first, "[x]") == first
+
+
+def test_the_blank_of_the_cloze_is_read_beside_the_mean_and_text_cannot_spell_it(tmp_path):
+    tokenizer = tiny_tokenizer(encoder=True, mask_token="<mask>")
+    folder = save_tiny(tmp_path, "roberta", transformers.AutoModel, tokenizer)
+    network, plain = BiasNetwork(folder, FP32).eval(), transformers.AutoModel.from_pretrained(folder)
+    torch.nn.init.normal_(network.head.weight)
+    windowing = Windowing(network.tokenizer, 40, "A _ plan")
+    windows = [windowing.at(tokens, 0) for tokens in windowing.encode([made_up_body(1), "a <mask>"])]
+    assert len(windows[0]) == 40
+    assert tokenizer.decode(windows[1]) == "<s>a <mask>\n\nA<mask> plan</s>"
+    for window, output in zip(windows, network.predict(windows), strict=True):
+        (blank,) = np.flatnonzero(np.array(window) == tokenizer.mask_token_id)
+        states = plain(torch.tensor([window])).last_hidden_state[0]
+        torch.testing.assert_close(output, network.head(states.mean(0) + states[blank]), atol=1e-4, rtol=1e-4)
+    with pytest.raises(UserError, match="no room"):
+        Windowing(network.tokenizer, 8, "A _ plan for roads and schools")
+
+
+def test_bf16_scores_stay_near_those_in_fp32(scorer, reference):
+    texts = [row["text"] for row in made_up_rows(20, 5000)]
+    assert abs(BiasScorer(reference.scorer.folder, BF16)(texts) - scorer(texts)).mean() < 0.25
+
+
+def test_an_outlets_ratings_set_the_size_of_its_class_labels():
+    rows = [
+        (False, -2, "a"),
+        (False, -6, "a"),
+        (True, -14, "a"),
+        (True, 14, "b"),
+        (False, 9, ""),
+        (True, 0, ""),
+    ]
+    taught = anchored(pd.DataFrame(rows, columns=["is_class", "rating", "outlet"]))
+    assert taught.rating.tolist() == [-2, -6, (-2 - 6 - 14 - 14) / 4, 14, 9, 0]
+    assert taught.is_class.tolist() == [False, False, False, True, False, True]
+
+
 def test_ratings_get_their_share_and_classes_are_balanced():
     rows = [(False, 5, "a")] * 2 + [(True, -14, "big")] * 4 + [(True, -14, "small"), (True, 14, "c")]
     weights = article_weights(pd.DataFrame(rows, columns=["is_class", "rating", "outlet"]), 0.4)
@@ -168,7 +225,7 @@ def test_ratings_and_classes_teach_together_and_some_outlets_stay_unseen(tiny, t
         pd.DataFrame(read_jsonl(plan.scorer.folder / "tested.jsonl")),
         results_of(plan.scorer.folder),
     )
-    unseen = {outlet for outlet in outlets if hashed_place(outlet, "outlets") < 0.2}
+    unseen = {outlet for outlet in outlets if hashed_place(outlet, "unseen outlets") < 0.2}
     assert set(tested[tested.split == "unseen"].outlet) == unseen
     taught, studied = Prepared(plan.rated).index("scorer"), Prepared(plan.corpus).index("study")
     assert set(taught.id).isdisjoint(studied.id)
