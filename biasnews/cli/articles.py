@@ -5,7 +5,6 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
-from biasnews.articles import BIAS_LIMIT, leaning_of
 from biasnews.cli.rows import (
     chosen_compute,
     cleaned_corpus,
@@ -58,15 +57,11 @@ def score(options: Namespace) -> None:
     for table in tables:
         table.say_columns("headline", "body")
     scores = for_each_text("score", load_scorer(options), texts)
-    added = {"predicted_bias": scores, "side": [None if s is None else leaning_of(s) for s in scores]}
-    if (margin := card.margin) is not None:
-        for name, reach in (("predicted_bias_low", -margin), ("predicted_bias_high", margin)):
-            added[name] = [
-                None if s is None else max(-BIAS_LIMIT, min(s + reach, BIAS_LIMIT)) for s in scores
-            ]
     write_output(
         options.out,
-        with_columns([row for table in tables for row in table.rows], **added, reason=reasons(scores)),
+        with_columns(
+            [row for table in tables for row in table.rows], **card.columns(scores), reason=reasons(scores)
+        ),
     )
 
 

@@ -2,7 +2,8 @@
 
 import pkgutil
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,47 +34,66 @@ from biasnews.progress import note
 _PAGE_ROWS = 200
 
 
+Score = Callable[[Sequence[str]], list[Any]]
+
+
+class ChosenDetector:
+    """What a user names: shipped detectors, a saved one, a class, or a classifier with its machine label."""
+
+    def __init__(self, name: str, machine_label: str | None = None) -> None:
+        shipped = shipped_detectors()
+        self.saved = Path(name) if Path(name).is_dir() and not machine_label and name not in shipped else None
+        if self.saved:
+            self.card = DetectorCard.read(self.saved)
+        else:
+            self.card = DetectorCard(members=_named_specs(name, machine_label, shipped))
+
+    def members(self, compute: Compute) -> dict[str, Any]:
+        if self.saved:
+            return self.card.load(self.saved, compute)
+        return {name: build(compute=compute) for name, build in detector_factories(self.card.members).items()}
+
+    def scorer(self, members: dict[str, Detector]) -> Score:
+        return partial(for_each_text, "detect", _single_score(fused(members, self.card.head), self.card))
+
+    def columns(self, score: Score, texts: Sequence[str]) -> dict[str, list[Any]]:
+        calibration = self.card.calibration
+        return _verdicts(score, texts, calibration) if calibration else {"score": score(texts)}
+
+    def save(self, folder: Path) -> None:
+        learnt = {path.name: path for path in self.saved.iterdir() if path.is_dir()} if self.saved else {}
+        with replacing_folder(folder) as scratch:
+            self.card.save(scratch, learnt)
+        note(f"saved the detector as {folder}")
+
+
 def detect(options: Namespace) -> None:
     rows, bodies = read_bodies(options.files, options)
-    texts, saved = list(map(normalise, bodies)), Path(options.detector)
-    is_saved = saved.is_dir() and not options.machine_label and options.detector not in shipped_detectors()
-    card = DetectorCard.read(saved) if is_saved else DetectorCard(members=_named_specs(options))
+    texts, chosen = list(map(normalise, bodies)), ChosenDetector(options.detector, options.machine_label)
     humans = [normalise(body) for body in read_bodies(options.calibrate, options)[1]]
-    lengths = _check_request(options, card, humans)
+    lengths = _check_request(options, chosen.card, humans)
 
-    compute = chosen_compute(options)
-    if is_saved:
-        members = card.load(saved, compute)
-    else:
-        members = {name: build(compute=compute) for name, build in detector_factories(card.members).items()}  # type: ignore[misc]
+    members = chosen.members(compute := chosen_compute(options))
     if options.fit:
-        card = DetectorCard(members=card.members, head=_fitted_head(fused(members, None), options))
-    detector = _single_score(fused(members, card.head), card)
-
-    def score(part: Sequence[str]) -> list[Any]:
-        return for_each_text("detect", detector, part)
-
+        head = _fitted_head(fused(members, None), options)
+        chosen.card = DetectorCard(members=chosen.card.members, head=head)
+    score = chosen.scorer(members)
     if options.calibrate:
         wanted = lengths if options.save else {length_for(text, lengths) or lengths[0] for text in texts}
         calibration = Calibration.of(score, humans, options.false_alarms or 0.01, wanted)
-        card = card.model_copy(update={"calibration": calibration})
+        chosen.card = chosen.card.model_copy(update={"calibration": calibration})
     if options.save:
-        with replacing_folder(options.save) as scratch:
-            card.save(
-                scratch, {name: saved / name for name in members if is_saved and (saved / name).is_dir()}
-            )
-        note(f"saved the detector as {options.save}")
+        chosen.save(options.save)
 
-    columns = _verdicts(score, texts, card.calibration) if card.calibration else {"score": score(texts)}
+    columns = chosen.columns(score, texts)
     write_output(options.out, with_columns(rows, **columns, reason=reasons(columns["score"])))
     if options.page:
         _write_page(options.page, texts, columns, compute)
 
 
-def _named_specs(options: Namespace) -> dict[str, dict[str, Any]]:
-    name, shipped = options.detector, shipped_detectors()
-    if options.machine_label:
-        return {"classifier": {**shipped["openai"], "model": name, "machine_label": options.machine_label}}
+def _named_specs(name: str, machine_label: str | None, shipped: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    if machine_label:
+        return {"classifier": {**shipped["openai"], "model": name, "machine_label": machine_label}}
     ready = [
         key for key, spec in shipped.items() if not spec.get("learns") and ".nulls." not in spec["_target_"]
     ]
@@ -135,7 +155,7 @@ def _single_score(detector: Detector, card: DetectorCard) -> Detector:
     return lambda texts: detector(texts)[:, 0]
 
 
-def _verdicts(score: Any, texts: Sequence[str], calibration: Calibration) -> dict[str, list[Any]]:
+def _verdicts(score: Score, texts: Sequence[str], calibration: Calibration) -> dict[str, list[Any]]:
     lengths = [length_for(text, calibration.thresholds) for text in texts]
     scores = score([first_words(text, n) if n else text for text, n in zip(texts, lengths, strict=True)])
     thresholds = [calibration.thresholds[n] if n else None for n in lengths]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from biasnews.config import Layout, validated
+from biasnews.config import Hardware, Layout, validated
 from biasnews.data import columns
 from biasnews.data.columns import Table
 from biasnews.data.reader import Entry, read_articles
@@ -18,7 +18,13 @@ from biasnews.data.sources import find_inputs
 from biasnews.data.speeches import SPEECHES
 from biasnews.data.tables import Row, check_output, column_names, write_rows
 from biasnews.progress import note, progress_bar
-from biasnews.runtime.hardware import AUTO, make_compute, release_freed_memory, resolve_hardware
+from biasnews.runtime.hardware import (
+    AUTO,
+    keep_freed_memory,
+    make_compute,
+    release_freed_memory,
+    resolve_hardware,
+)
 
 if TYPE_CHECKING:
     from biasnews.data.corpus import Corpus
@@ -71,10 +77,15 @@ def load_scorer(options: Namespace) -> "BiasScorer":
     return BiasScorer(options.scorer, compute)
 
 
-def chosen_compute(options: Namespace) -> "Compute":
+def compute_for(device: str, precision: str) -> "Compute":
     """Call this before importing a model, so that torch starts with the right memory settings."""
-    wanted = AUTO.model_copy(update={"accelerator": options.device, "precision": options.precision})
+    wanted = validated(Hardware, {**AUTO.plain(), "accelerator": device, "precision": precision})
     return make_compute(resolve_hardware(wanted))
+
+
+def chosen_compute(options: Namespace) -> "Compute":
+    keep_freed_memory()
+    return compute_for(options.device, options.precision)
 
 
 def model_name(name: str) -> str:

@@ -1,11 +1,13 @@
 """`scorer.json`: what a scorer folder holds, and how its parts' outputs become a score. Needs no torch."""
 
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from biasnews.articles import BIAS_LIMIT, CLASS_RATING
+from biasnews.articles import BIAS_LIMIT, CLASS_RATING, leaning_of
 from biasnews.config import Settings, validated
 from biasnews.errors import UserError
 from biasnews.files import read_versioned, write_json
@@ -72,6 +74,19 @@ class ScorerCard(Settings):
         return self.model_copy(
             update={"blend": blend, "margin": margin if self.calibrated and margin < np.inf else None}
         )
+
+    def columns(self, scores: Sequence[float | None]) -> dict[str, list[Any]]:
+        """Each score with its side and, if there is a margin, its interval."""
+        columns: dict[str, list[Any]] = {
+            "predicted_bias": list(scores),
+            "side": [None if s is None else leaning_of(s) for s in scores],
+        }
+        if self.margin is not None:
+            for name, reach in (("predicted_bias_low", -self.margin), ("predicted_bias_high", self.margin)):
+                columns[name] = [
+                    None if s is None else max(-BIAS_LIMIT, min(s + reach, BIAS_LIMIT)) for s in scores
+                ]
+        return columns
 
     def write(self, folder: Path) -> None:
         write_json(folder / "scorer.json", self.plain())

@@ -32,7 +32,7 @@ class Schedule:
 
 def blocks_of(model: nn.Module) -> list[nn.Module]:
     """A transformer's layers."""
-    return list(max((module for module in model.modules() if isinstance(module, nn.ModuleList)), key=len))
+    return max((list(module) for module in model.modules() if isinstance(module, nn.ModuleList)), key=len)
 
 
 def _numbers(numbers: Any) -> DataLoader[Any]:

@@ -74,10 +74,6 @@ def make_compute(hardware: Hardware, local_rank: int = 0) -> "Compute":
     device = torch.device("cuda", local_rank) if on_gpu else torch.device("cpu")
     if on_gpu:
         torch.cuda.set_device(device)
-    elif _GLIBC:
-        # Keep freed blocks for reuse. Faulting in fresh pages for each large tensor costs a fifth of a step.
-        _GLIBC.mallopt(_M_MMAP_MAX, 0)
-        _GLIBC.mallopt(_M_TRIM_THRESHOLD, -1)
     tokens = 8192 if on_gpu else _CPU_BATCH_TOKENS
     return Compute(
         device=device,
@@ -94,6 +90,13 @@ def _tune_cpu_memory() -> None:
     # oneDNN keeps a kernel for each of 1,024 shapes. Unpadded batches rarely repeat one, and it costs 1.5 GB.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "96")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "96")
+
+
+def keep_freed_memory() -> None:
+    """For the rest of the process. Faulting in fresh pages for each large tensor costs a fifth of a step."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_MMAP_MAX, 0)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, -1)
 
 
 def release_freed_memory() -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from biasnews import __version__
 from biasnews.files import digest, read_json, read_jsonl
 from biasnews.models.loading import count_parameters
-from biasnews.runtime.hardware import release_freed_memory
+from biasnews.runtime.hardware import keep_freed_memory, release_freed_memory
 from biasnews.runtime.store import Stage, Store
 from biasnews.stages.analysis import analysis
 from biasnews.stages.bench.plan import BenchPlan
@@ -54,6 +54,7 @@ def run_chain(job: Job, command: str) -> None:
                     release_freed_memory()
 
         make(job, "prepare")
+        keep_freed_memory()
         job.world.on_leader(lambda: check_inputs(job, kinds))
         shared = ("scorer", "label", "bench_texts", "detector", "bench")  # No one run owns these.
         make(job, *shared)

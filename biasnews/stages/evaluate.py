@@ -18,6 +18,7 @@ from biasnews.metrics.accumulators import BiasShift, EqualErrorRate, Perplexity
 from biasnews.metrics.intervals import Floats
 from biasnews.metrics.shift import TEXTS
 from biasnews.runtime.shards import Shards
+from biasnews.stages.cards import write_generator_card
 from biasnews.stages.controls import control_metrics
 from biasnews.stages.detection import panel_outputs, save_detector
 from biasnews.stages.generate import read_seeds
@@ -65,6 +66,7 @@ def evaluate(job: Job, folder: Path) -> None:
     )
     write_jsonl(folder / "samples.jsonl", samples)
     _collect(job, folder)
+    write_generator_card(folder / "model", job.config, metrics)
     job.tracker.summarise(metrics)
     job.tracker.bias_histograms(dict(zip(TEXTS, _biases(samples), strict=True)))
     job.tracker.samples(samples)

@@ -21,6 +21,7 @@ from biasnews.models.stepwise import Schedule
 from biasnews.progress import counted, note
 from biasnews.runtime.store import Stage
 from biasnews.runtime.trainer import training_speed
+from biasnews.stages.cards import write_generator_card
 from biasnews.stages.job import Job
 from biasnews.stages.label import labelled
 from biasnews.stages.prepare import Prepared
@@ -66,6 +67,7 @@ def finetune(job: Job, folder: Path) -> None:
     if schedule.validation:
         metrics["perplexity/validation"] = module.history[-1]["validation/perplexity"]
     write_json(folder / "metrics.json", metrics)
+    write_generator_card(folder / "model", config, metrics)
 
 
 def learnt_ids(stage: Stage) -> set[str]:

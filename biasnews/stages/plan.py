@@ -17,7 +17,7 @@ from biasnews.runtime.store import Stage, Store
 VERSIONS = {
     "prepare": 3,
     "scorer": 2,
-    "label": 1,
+    "label": 2,
     "finetune": 1,
     "control": 1,
     "base_perplexity": 1,

@@ -20,6 +20,7 @@ from biasnews.models.words import RIDGE_PENALTY, WordModel
 from biasnews.runtime.shards import Shards
 from biasnews.runtime.tracking import Tracker
 from biasnews.runtime.trainer import training_speed
+from biasnews.stages.cards import write_scorer_card
 from biasnews.stages.job import Job
 from biasnews.stages.prepare import Prepared
 from biasnews.stages.rated import anchored, article_weights, rated_splits
@@ -45,6 +46,7 @@ def train_scorer(job: Job, folder: Path) -> None:
             write_jsonl(folder / "tested.jsonl", tested.to_dict("records"))
             write_jsonl(folder / "history.jsonl", history)
             write_json(folder / "metrics.json", metrics)
+            write_scorer_card(folder, job.config, metrics)
         tracker.summarise(metrics)
         tracker.lineage(stage, made_here=[stage])
 

@@ -15,7 +15,7 @@ from omegaconf import OmegaConf
 
 from biasnews.config import Config, validated
 from biasnews.progress import note
-from biasnews.runtime.hardware import AUTO, make_compute, resolve_hardware
+from biasnews.runtime.hardware import AUTO, keep_freed_memory, make_compute, resolve_hardware
 
 OURS = "biasnews"
 Values = list[float]
@@ -55,6 +55,7 @@ def shipped_config(*overrides: str) -> Config:
 
 def our_compute() -> Any:
     """Call it first, and only in a process of ours: peers must not inherit its memory settings."""
+    keep_freed_memory()
     return make_compute(resolve_hardware(AUTO))
 
 

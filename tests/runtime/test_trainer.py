@@ -119,7 +119,7 @@ def test_the_word_table_can_be_left_alone_while_everything_else_learns(train, ti
     plain = dict(plain_model(tiny_gpt2).named_parameters())
     assert {name.removeprefix("network.") for name in weights} == plain.keys() - {"transformer.wte.weight"}
     assert torch.equal(module.model.network.lm_head.weight, plain["transformer.wte.weight"])
-    assert curve(module, "train/loss")[0] == curve(train(folder="whole")[0], "train/loss")[0]
+    assert curve(module, "train/loss")[1] == curve(train(folder="whole")[0], "train/loss")[1]
 
 
 def test_the_checkpoint_advances_while_validation_worsens_and_holds_only_plain_data(train, tmp_path):

@@ -1,0 +1,79 @@
+"""biasnews in a notebook. Each function gives a data frame, and bad input raises `UserError`."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import pandas as pd
+
+from biasnews.articles import Article
+from biasnews.cli.rows import compute_for, for_each_text
+from biasnews.config import Layout, Precision, validated
+from biasnews.data.matching import normalise
+from biasnews.data.reader import read_articles
+from biasnews.data.text import article_text
+from biasnews.errors import UserError
+from biasnews.models.scorer_card import ScorerCard
+from biasnews.report.runs import find_runs, run_rows
+
+__all__ = ["UserError", "detect", "load_articles", "load_runs", "score"]
+
+Place = str | PathLike[str]
+Texts: TypeAlias = str | Iterable[str | None] | pd.DataFrame
+"""A text, several, or a frame with a `body` column. The result has the index of a frame or series."""
+Device = Literal["auto", "cpu", "gpu"]
+
+
+def load_articles(*sources: Place, **layout: Any) -> pd.DataFrame:
+    """Every row as an `Article`. `layout` takes the fields of `Layout`, such as `columns`."""
+    entries = read_articles(list(map(str, sources)), validated(Layout, layout))
+    return pd.DataFrame([entry.article for entry in entries], columns=list(Article.__annotations__))
+
+
+def score(
+    texts: Texts, scorer: Place, device: Device = "auto", precision: Precision | Literal["auto"] = "auto"
+) -> pd.DataFrame:
+    """The columns that `biasnews score` adds. A frame's `headline` is read too."""
+    frame, card, compute = _frame(texts), ScorerCard.read(Path(scorer)), compute_for(device, precision)
+    from biasnews.models.scorer import BiasScorer
+
+    whole = list(map(article_text, frame.headline, frame.body))
+    return pd.DataFrame(
+        card.columns(for_each_text("score", BiasScorer(Path(scorer), compute), whole)), frame.index
+    )
+
+
+def detect(
+    texts: Texts, detector: Place, device: Device = "auto", precision: Precision | Literal["auto"] = "auto"
+) -> pd.DataFrame:
+    """The columns that `biasnews detect` adds. `detector` is a name, or a saved detector's folder."""
+    frame, compute = _frame(texts), compute_for(device, precision)
+    from biasnews.cli.detect import ChosenDetector
+
+    chosen = ChosenDetector(str(detector))
+    return pd.DataFrame(
+        chosen.columns(chosen.scorer(chosen.members(compute)), list(map(normalise, frame.body))), frame.index
+    )
+
+
+def load_runs(folder: Place = "outputs") -> pd.DataFrame:
+    """A row per run, by its name, with every metric and the settings that differ."""
+    return pd.DataFrame(run_rows(find_runs(Path(folder)))).set_index("run")
+
+
+def _frame(texts: Texts) -> pd.DataFrame:
+    if not isinstance(texts, pd.DataFrame):
+        texts = pd.DataFrame(
+            {
+                "body": texts
+                if isinstance(texts, pd.Series)
+                else [texts]
+                if isinstance(texts, str)
+                else list(texts)
+            }
+        )
+    if "body" not in texts:
+        raise UserError(f"the frame has no column named body; it has {', '.join(map(repr, texts.columns))}")
+    frame = texts.reindex(columns=["headline", "body"]).astype(object).fillna("").astype(str)
+    return frame.assign(body=frame.body.mask(frame.body.str.isspace(), ""))
