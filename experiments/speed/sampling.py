@@ -73,7 +73,6 @@ def translate2(setting: Setting, config: Config) -> Sampler:
         outputs = generator.generate_batch(
             prompts, min_length=count, max_length=count, include_prompt_in_result=False, **options
         )
-        # It steps through the longer prompts as if it wrote them, and those tokens are counted in its favour.
         return sum(len(output.sequences_ids[0]) for output in outputs)
 
     return sample

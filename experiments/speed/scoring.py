@@ -19,6 +19,7 @@ from harness import (
 )
 
 from biasnews.data.matching import first_words, normalise
+from biasnews.files import write_json, write_jsonl
 
 ARTICLES, DETECTED, DETECTED_WORDS = 16, 32, 150
 PIPELINE_BATCH = 8
@@ -37,15 +38,19 @@ def untrained_scorer(setting: Setting, recipe: str) -> Path:
     from biasnews.data.duplicates import fingerprints
     from biasnews.data.outlets import Anonymiser, outlet_names
     from biasnews.models.scorer import export_scorer
-    from biasnews.models.scorer_card import FINGERPRINTS, ScorerCard
+    from biasnews.models.scorer_card import FINGERPRINTS, Blend, ScorerCard
     from biasnews.models.words import WordModel
 
     texts = setting.bodies[:500]
     words = WordModel.fit(texts, *[(Ridge(), np.arange(len(texts)) % 2, None)] * 2)
     windows = {name: getattr(settings, name) for name in ("window_tokens", "max_windows", "cloze")}
-    card = ScorerCard(base_model=settings.model, calibrated=True, constant=0, **windows)
+    card = ScorerCard(
+        base_model=settings.model, calibrated=True, constant=0, blend=Blend(word_share=0.5), **windows
+    )
     export_scorer(card, {}, words, Anonymiser(outlet_names([], [])), compute, folder)
     np.save(folder / FINGERPRINTS, fingerprints(["None of the articles."]))
+    write_json(folder / "metrics.json", {})
+    write_jsonl(folder / "tested.jsonl", [])
     return folder
 
 
