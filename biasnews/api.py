@@ -39,9 +39,8 @@ def score(
     from biasnews.models.scorer import BiasScorer
 
     whole = list(map(article_text, frame.headline, frame.body))
-    return pd.DataFrame(
-        card.columns(for_each_text("score", BiasScorer(Path(scorer), compute), whole)), frame.index
-    )
+    scores = for_each_text("score", BiasScorer(Path(scorer), compute), whole)
+    return pd.DataFrame(card.columns(scores), frame.index)
 
 
 def detect(
@@ -52,9 +51,8 @@ def detect(
     from biasnews.cli.detect import ChosenDetector
 
     chosen = ChosenDetector(str(detector))
-    return pd.DataFrame(
-        chosen.columns(chosen.scorer(chosen.members(compute)), list(map(normalise, frame.body))), frame.index
-    )
+    scorer, bodies = chosen.scorer(chosen.members(compute)), list(map(normalise, frame.body))
+    return pd.DataFrame(chosen.columns(scorer, bodies), frame.index)
 
 
 def load_runs(folder: Place = "outputs") -> pd.DataFrame:
@@ -63,16 +61,10 @@ def load_runs(folder: Place = "outputs") -> pd.DataFrame:
 
 
 def _frame(texts: Texts) -> pd.DataFrame:
+    if isinstance(texts, str):
+        texts = [texts]
     if not isinstance(texts, pd.DataFrame):
-        texts = pd.DataFrame(
-            {
-                "body": texts
-                if isinstance(texts, pd.Series)
-                else [texts]
-                if isinstance(texts, str)
-                else list(texts)
-            }
-        )
+        texts = pd.DataFrame({"body": texts if isinstance(texts, pd.Series) else list(texts)})
     if "body" not in texts:
         raise UserError(f"the frame has no column named body; it has {', '.join(map(repr, texts.columns))}")
     frame = texts.reindex(columns=["headline", "body"]).astype(object).fillna("").astype(str)

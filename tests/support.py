@@ -10,12 +10,11 @@ from pathlib import Path
 import pytest
 import torch
 import transformers
-from hydra import compose, initialize_config_module
-from omegaconf import OmegaConf
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
+from biasnews.cli.plugins import shipped_config
 from biasnews.cli.worker import work
-from biasnews.config import Config, Layout, validated
+from biasnews.config import Layout
 from biasnews.data.columns import read_tables
 from biasnews.models.compute import Compute
 from biasnews.runtime.hardware import resolve_hardware
@@ -98,8 +97,7 @@ def plain_model(folder):
 
 
 def make_plan(*overrides):
-    with initialize_config_module("biasnews.conf", version_base="1.3"):
-        config = validated(Config, OmegaConf.to_container(compose("config", list(overrides)), resolve=True))
+    config = shipped_config(*overrides)
     return Plan(config.model_copy(update={"hardware": resolve_hardware(config.hardware)}))
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from biasnews.cli.grading import machine_labels
-from biasnews.cli.plugins import allow_local_plugins, detector_factories, shipped_detectors
+from biasnews.cli.plugins import allow_local_plugins, detector_factories, shipped_config
 from biasnews.cli.rows import (
     chosen_compute,
     for_each_text,
@@ -33,7 +33,6 @@ from biasnews.progress import note
 
 _PAGE_ROWS = 200
 
-
 Score = Callable[[Sequence[str]], list[Any]]
 
 
@@ -41,7 +40,7 @@ class ChosenDetector:
     """What a user names: shipped detectors, a saved one, a class, or a classifier with its machine label."""
 
     def __init__(self, name: str, machine_label: str | None = None) -> None:
-        shipped = shipped_detectors()
+        shipped = shipped_config().detectors
         self.saved = Path(name) if Path(name).is_dir() and not machine_label and name not in shipped else None
         if self.saved:
             self.card = DetectorCard.read(self.saved)
@@ -174,7 +173,7 @@ def _write_page(path: Path, texts: Sequence[str], columns: dict[str, list[Any]],
     from biasnews.models.token_statistics import shared_reader
     from biasnews.report.ranks import write_rank_page
 
-    reader = shared_reader(shipped_detectors()["gltr"]["model"], 1024, compute)
+    reader = shared_reader(shipped_config().evaluate.language_model, 1024, compute)
     scored = [row for row, value in enumerate(columns["score"]) if value is not None]
     shown = sorted(scored, key=lambda row: -columns["score"][row])[:_PAGE_ROWS]
     entries = [

@@ -11,6 +11,7 @@ from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 from omegaconf import OmegaConf
 
+from biasnews.config import Config, validated
 from biasnews.errors import UserError, first_line
 
 if TYPE_CHECKING:
@@ -38,8 +39,6 @@ def detector_factories(specs: Mapping[str, Mapping[str, Any]]) -> dict[str, "Det
     return factories
 
 
-def shipped_detectors() -> dict[str, dict[str, Any]]:
-    """The settings in `conf/detectors/`, by name."""
+def shipped_config(*overrides: str) -> Config:
     with initialize_config_module("biasnews.conf", version_base="1.3"):
-        specs: Any = OmegaConf.to_container(compose("config").detectors, resolve=True)
-    return specs
+        return validated(Config, OmegaConf.to_container(compose("config", list(overrides)), resolve=True))

@@ -51,9 +51,8 @@ def read_bodies(patterns: Sequence[str], options: Namespace) -> tuple[list[Row],
     tables = read_tables(patterns, options)
     for table in tables:
         table.say_columns("body")
-    return [row for table in tables for row in table.rows], [
-        body for table in tables for body in table.bodies()
-    ]
+    rows = [row for table in tables for row in table.rows]
+    return rows, [body for table in tables for body in table.bodies()]
 
 
 def read_entries(options: Namespace, *outputs: Path | None) -> Iterator[Entry]:

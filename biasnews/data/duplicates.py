@@ -27,9 +27,8 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 def fingerprints(texts: Sequence[str]) -> NDArray[np.uint32]:
     """[texts, HASHES]. Two rows agree in about the share of shingles that their texts have in common."""
-    return np.array([fingerprint(text) for text in counted("fingerprint", texts, len(texts))]).reshape(
-        -1, HASHES
-    )
+    prints = [fingerprint(text) for text in counted("fingerprint", texts, len(texts))]
+    return np.array(prints).reshape(-1, HASHES)
 
 
 def fingerprint(text: str) -> NDArray[np.uint32]:

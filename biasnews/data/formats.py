@@ -24,6 +24,18 @@ Fields = Mapping[str, str]
 """Field texts in the order of `FIELDS`. A missing field has no entry."""
 
 
+def token_ids(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
+    """Each whole text, with no control tokens added or read from it."""
+    if not tokenizer.is_fast:
+        return [tokenizer.encode(text, add_special_tokens=False) for text in texts]
+    # The wrapper also works out offsets and masks, which takes a third longer.
+    backend = tokenizer.backend_tokenizer
+    backend.no_truncation()
+    backend.no_padding()
+    backend.encode_special_tokens = True
+    return [encoded.ids for encoded in backend.encode_batch_fast(list(texts), add_special_tokens=False)]
+
+
 def field_texts(article: Mapping[str, Any], *without: str) -> dict[str, str]:
     day = article["date"] and date.fromisoformat(article["date"])
     spelled = {
@@ -51,7 +63,7 @@ class PlainFormat:
         return int(self.tokenizer.eos_token_id)
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        return self.tokenizer(list(texts), add_special_tokens=False)["input_ids"] if texts else []
+        return token_ids(self.tokenizer, texts)
 
     def decode(self, tokens: Sequence[int]) -> str:
         """The text, without half a character where the tokens stop inside one."""

@@ -45,9 +45,8 @@ class KeyValueCache:
         keys[self.rows, :, self.positions] = key[:, :, 0].to(keys.dtype)
         values[self.rows, :, self.positions] = value[:, :, 0]
         mask = self.seen[:, None, None]
-        return scaled_dot_product_attention(query.to(keys.dtype), keys, values, mask, **options).transpose(
-            1, 2
-        )
+        attended = scaled_dot_product_attention(query.to(keys.dtype), keys, values, mask, **options)
+        return attended.transpose(1, 2)
 
 
 class PagedCache(KeyValueCache):
@@ -69,9 +68,8 @@ class PagedCache(KeyValueCache):
         self.bags: dict[tuple[int, ...], Tensor] = {}
 
     def decode(self, layer: int, query: Tensor, key: Tensor, value: Tensor, options: Any) -> Tensor:
-        keys, values = self.layers[
-            layer
-        ]  # [rows, heads, pages, head size, page], [rows, heads, capacity, head size]
+        # [rows, heads, pages, head size, page] and [rows, heads, capacity, head size]
+        keys, values = self.layers[layer]
         keys[self.rows, :, self.positions // _PAGE, :, self.positions % _PAGE] = key[:, :, 0].to(keys.dtype)
         values[self.rows, :, self.positions] = value[:, :, 0].to(keys.dtype)
         query = (query.float() * (options["scale"] or query.shape[-1] ** -0.5)).to(keys.dtype)

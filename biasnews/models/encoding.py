@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from biasnews.data.formats import token_ids
 from biasnews.data.packing import length_batches
 from biasnews.data.text import PARAGRAPH_BREAK
 from biasnews.errors import UserError
@@ -23,8 +24,7 @@ def opening_tokens(tokenizer: Any, texts: Sequence[str], max_tokens: int) -> lis
 class Windowing:
     """Cuts a long text into windows, each between the tokenizer's own opening and closing tokens.
 
-    A `cloze` is a sentence whose `_` stands for the mask token. It ends each window, if there is such a
-    token.
+    A `cloze` is a sentence whose `_` stands for the mask token. It ends each window, if the model has one.
     """
 
     def __init__(self, tokenizer: Any, window_tokens: int, cloze: str | None = None) -> None:
@@ -40,7 +40,7 @@ class Windowing:
             raise UserError(f"scorer.cloze leaves no room for text in a window of {window_tokens} tokens")
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        return self.tokenizer(list(texts), add_special_tokens=False)["input_ids"] if texts else []
+        return token_ids(self.tokenizer, texts)
 
     def at(self, tokens: list[int], place: float) -> list[int]:
         """A full window: the first at place 0, the last at place 1."""

@@ -60,9 +60,8 @@ class LanguageModel(nn.Module):
             sequences = [*sequences, np.zeros(-real % _TOKEN_MULTIPLE, np.int32)[: self.context]]
         lengths = [len(tokens) for tokens in sequences]
         positions = self.tensor([np.arange(length) for length in lengths])
-        return self.hidden(self.tensor(sequences)[None], positions[None], attend or Segments(lengths))[
-            0, :real
-        ]
+        hidden = self.hidden(self.tensor(sequences)[None], positions[None], attend or Segments(lengths))
+        return hidden[0, :real]
 
     def _counted(self, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
         """The features and targets of the predictions that count."""

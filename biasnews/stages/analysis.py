@@ -10,14 +10,14 @@ from biasnews.models.scorer import BiasScorer
 from biasnews.runtime.shards import Shards
 from biasnews.stages.corpus_figures import corpus_statistics, granularity, telling_words, with_headlines_first
 from biasnews.stages.job import Job
-from biasnews.stages.prepare import Prepared, own_ratings
+from biasnews.stages.prepare import own_ratings
 
 _MOST_FOR_WORDS = 1500  # Articles per side.
 _MOST_FOR_HISTOGRAM = 5000
 
 
 def analysis(job: Job, folder: Path) -> None:
-    prepared, scorer = Prepared(job.plan.corpus), BiasScorer(job.plan.scorer.folder, job.compute)
+    prepared, scorer = job.corpus, BiasScorer(job.plan.scorer.folder, job.compute)
     articles = pd.read_parquet(job.plan.label.folder / "labels.parquet")
     # Sides that the scorer gave would make its scores for the full text look decisive by construction.
     own = own_ratings(articles).dropna().map(leaning_of)

@@ -44,9 +44,8 @@ def write_generator_card(folder: Path, config: Config, metrics: Mapping[str, flo
 def write_scorer_card(folder: Path, config: Config, metrics: Mapping[str, float]) -> None:
     source = config.scorer.data if config.scorer.data.path else config.data
     summary = (
-        f"`{_named(config.scorer.model)}` and a word model, trained on {_files(source)} to score "
-        "text from -42 "
-        "(left) to +42 (right)."
+        f"`{_named(config.scorer.model)}` and a word model, trained on {_files(source)} to score text from "
+        "-42 (left) to +42 (right)."
     )
     if not metrics["scorer/calibrated"]:
         summary += " It learnt from classes only, so its scale is not calibrated."
@@ -56,9 +55,8 @@ def write_scorer_card(folder: Path, config: Config, metrics: Mapping[str, float]
 
 def _named(name: str) -> str:
     """A card may be published, so a local path gives only its last part."""
-    return (Path(name).absolute().name if Path(name).expanduser().exists() or "*" in name else name).replace(
-        "`", "'"
-    )
+    is_local = Path(name).expanduser().exists() or "*" in name
+    return (Path(name).absolute().name if is_local else name).replace("`", "'")
 
 
 def _files(source: Source) -> str:

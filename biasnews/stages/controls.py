@@ -9,7 +9,6 @@ from biasnews.models.words import WordModel
 from biasnews.stages.finetune import learnt_ids
 from biasnews.stages.generate import read_seeds
 from biasnews.stages.job import Job
-from biasnews.stages.prepare import Prepared
 
 
 def control_metrics(job: Job, samples: list[Row]) -> dict[str, float]:
@@ -21,7 +20,7 @@ def control_metrics(job: Job, samples: list[Row]) -> dict[str, float]:
         "tuned": [row["scored_text"] for row in samples],
     }
     words = {kind: list(map(words_of, own)) for kind, own in texts.items()}
-    prepared = Prepared(plan.corpus)
+    prepared = job.corpus
     index, learnt = prepared.index("study"), learnt_ids(plan.finetune)
     training_text = (words_of(prepared.bodies([row])[0]) for row in index.index[index.id.isin(learnt)])
     copied = copied_shares([sample for own in words.values() for sample in own], training_text)

@@ -24,7 +24,6 @@ from biasnews.stages.detection import panel_outputs, save_detector
 from biasnews.stages.generate import read_seeds
 from biasnews.stages.job import Job
 from biasnews.stages.perplexity import held_out_articles, held_out_likelihoods
-from biasnews.stages.prepare import Prepared
 
 _PRETRAINING_ENDS = "2017-12-31"  # GPT-2 may have read any article up to then.
 
@@ -92,7 +91,7 @@ def _likelihoods(job: Job, folder: Path) -> dict[str, list[list[float]]]:
     if job.config.model.fielded:
         cases["no_metadata"] = (held_out_likelihoods(job, folder, model, own, metadata=False), own)
     named = {name: [row for side in sides for row in rows[side]] for name, (rows, sides) in cases.items()}
-    prepared = Prepared(job.plan.corpus)
+    prepared = job.corpus
     dates = [date for side in own for date in prepared.column("date", held_out_articles(job, side).index)]
     for name in ("test", "base"):
         dated = [(row, date) for row, date in zip(named[name], dates, strict=True) if date]

@@ -24,7 +24,6 @@ from biasnews.runtime.trainer import training_speed
 from biasnews.stages.cards import write_generator_card
 from biasnews.stages.job import Job
 from biasnews.stages.label import labelled
-from biasnews.stages.prepare import Prepared
 
 _TOKENIZER_BATCH = 256
 
@@ -109,7 +108,7 @@ def _training_articles(
 
 
 def _examples(job: Job, articles: pd.DataFrame, text_format: PlainFormat) -> Iterator[Tokens]:
-    prepared = Prepared(job.plan.corpus)
+    prepared = job.corpus
     for start in range(0, len(articles), _TOKENIZER_BATCH):
         rows = prepared.rows(articles.index[start : start + _TOKENIZER_BATCH])
         randoms = [sample_random(job.config.seed, row["id"]) for row in rows]
@@ -127,6 +126,6 @@ def _validation_windows(job: Job, model: LanguageModel) -> list[Window]:
     leanings = job.config.side.leanings
     each = -(-job.config.train.validation_articles // len(leanings))
     articles = pd.concat(labelled(job, "validation", leaning).iloc[:each] for leaning in leanings)
-    rows = Prepared(job.plan.corpus).rows(articles.index)
+    rows = job.corpus.rows(articles.index)
     documents = model.documents([row["body"] for row in rows], list(map(field_texts, rows)))
     return [window for document in documents for window in scoring_windows(document, model.context)]

@@ -15,7 +15,6 @@ from biasnews.runtime.shards import Shards
 from biasnews.stages.finetune import learnt_ids
 from biasnews.stages.job import Job
 from biasnews.stages.label import labelled
-from biasnews.stages.prepare import Prepared
 from biasnews.stages.sampling import write_drafts
 from biasnews.stages.seeds import Seed, choose_seeds
 
@@ -73,7 +72,7 @@ def _steering_domains(job: Job) -> Sequence[str]:
     if job.config.generate.steering_domains:
         return job.config.generate.steering_domains
     articles = labelled(job, "train")
-    articles = articles.assign(domain=Prepared(job.plan.corpus).column("domain", articles.index))
+    articles = articles.assign(domain=job.corpus.column("domain", articles.index))
     learnt = learnt_ids(job.plan.finetune)
     commonest = articles[articles.id.isin(learnt)].groupby("domain").size().nlargest(_STEERING_CANDIDATES)
     means = articles.groupby("domain").predicted_bias.mean()[commonest.index].sort_values()
@@ -126,6 +125,5 @@ class _Sampler:
     def under_domain(self, domain: str, seeds: Sequence[Seed]) -> list[Row]:
         """The same cues and the same randomness, with nothing changed but the domain."""
         cues = [replace(s.cue, fields={"domain": domain, **s.cue.fields} | {"domain": domain}) for s in seeds]
-        return self.samples(domain, [replace(seed, cue=cue) for seed, cue in zip(seeds, cues, strict=True)])[
-            0
-        ]
+        steered = [replace(seed, cue=cue) for seed, cue in zip(seeds, cues, strict=True)]
+        return self.samples(domain, steered)[0]

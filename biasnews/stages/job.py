@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from biasnews.config import Config
@@ -13,6 +14,7 @@ from biasnews.runtime.tracking import Tracked, Tracker
 from biasnews.runtime.trainer import Training
 from biasnews.runtime.world import World
 from biasnews.stages.plan import Plan
+from biasnews.stages.prepare import Prepared
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,14 @@ class Job:
     @property
     def config(self) -> Config:
         return self.plan.config
+
+    @cached_property
+    def corpus(self) -> Prepared:
+        return Prepared(self.plan.corpus)
+
+    @cached_property
+    def rated(self) -> Prepared:
+        return Prepared(self.plan.rated)
 
     @property
     def training(self) -> Training:

@@ -18,7 +18,6 @@ from biasnews.models.scorer_card import FINGERPRINTS
 from biasnews.models.words import RIDGE_PENALTY, WordModel
 from biasnews.progress import note
 from biasnews.stages.job import Job
-from biasnews.stages.prepare import Prepared
 from biasnews.stages.rated import article_weights, rated_articles, rated_splits
 
 _FEWEST_PER_SIDE = 5
@@ -28,12 +27,12 @@ _MOST_ARTICLES = 3000
 def judge(job: Job, folder: Path) -> None:
     if not job.world.leads:
         return
-    plan, corpus = job.plan, Prepared(job.plan.corpus)
+    plan, corpus = job.plan, job.corpus
     anonymise, study = scorers_anonymiser(plan.scorer.folder), rated_articles(corpus, "study")
     sources = [(corpus, study[study.split == "validation"])]
     if not job.config.scorer.path:
         splits = rated_splits(job)
-        sources.append((Prepared(plan.rated), pd.concat([splits["test"], splits["unseen"]])))
+        sources.append((job.rated, pd.concat([splits["test"], splits["unseen"]])))
 
     others = corpus.index("study").query("split != 'validation'").index
     taken = np.concatenate([np.load(plan.scorer.folder / FINGERPRINTS), corpus.fingerprints[others]])

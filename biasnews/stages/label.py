@@ -14,13 +14,13 @@ from biasnews.models.scorer_card import FINGERPRINTS
 from biasnews.progress import note
 from biasnews.runtime.shards import Shards
 from biasnews.stages.job import Job
-from biasnews.stages.prepare import Prepared, own_ratings
+from biasnews.stages.prepare import own_ratings
 
 
 def candidates(job: Job) -> pd.DataFrame:
     """The articles to score. They already have a `side` where it comes from the corpus's own labels."""
     settings = job.config.label
-    index = Prepared(job.plan.corpus).index("study")
+    index = job.corpus.index("study")
     ratings = own_ratings(index)
     if settings.sides == "corpus" and ratings.isna().all():
         raise UserError(f"{job.config.data.place}: label.sides=corpus, but it has no labels or ratings")
@@ -33,7 +33,7 @@ def candidates(job: Job) -> pd.DataFrame:
 
 
 def label(job: Job, folder: Path) -> None:
-    prepared, articles, settings = Prepared(job.plan.corpus), candidates(job), job.config.label
+    prepared, articles, settings = job.corpus, candidates(job), job.config.label
     known = np.load(job.plan.scorer.folder / FINGERPRINTS)
     seen = resembles(prepared.fingerprints[articles.index], known) & (articles.split == "test")
     articles = articles[~seen]

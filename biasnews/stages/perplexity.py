@@ -12,7 +12,6 @@ from biasnews.models.language import LanguageModel
 from biasnews.runtime.shards import Shards
 from biasnews.stages.job import Job
 from biasnews.stages.label import labelled
-from biasnews.stages.prepare import Prepared
 
 Likelihoods = dict[str, list[list[float]]]
 """By side, one row per article: negative log-likelihood, tokens, bytes."""
@@ -31,7 +30,7 @@ def held_out_likelihoods(
     sides: Sequence[str] = Side.BOTH.leanings,
     metadata: bool = True,
 ) -> Likelihoods:
-    prepared = Prepared(job.plan.corpus)
+    prepared = job.corpus
 
     def measure(numbers: list[int]) -> list[tuple[float, int, int]]:
         rows = prepared.rows(numbers)

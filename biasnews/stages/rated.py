@@ -26,7 +26,7 @@ def rated_articles(prepared: Prepared, reserved_for: str) -> pd.DataFrame:
 
 def rated_splits(job: Job) -> dict[str, pd.DataFrame]:
     """train, validation, test and unseen. Refuses data that cannot teach both sides."""
-    config, index = job.config, rated_articles(Prepared(job.plan.rated), "scorer")
+    config, index = job.config, rated_articles(job.rated, "scorer")
     place = config.scorer.data.place or config.data.place
     if index.empty:
         raise UserError(
@@ -65,8 +65,7 @@ def _unseen_outlets(index: pd.DataFrame, share: float) -> set[str]:
 
 
 def anchored(train: pd.DataFrame) -> pd.DataFrame:
-    """A class label becomes a rating where its outlet has rated articles: their mean, drawn towards the
-    class.
+    """Where an outlet has rated articles, its class labels become their mean, drawn towards the class.
 
     Labels follow the outlet, so "left" covers CNN (rated -5) and Daily Kos (-24) alike. Pushing both as far
     left as possible would teach house style rather than slant.

@@ -22,7 +22,6 @@ from biasnews.runtime.tracking import Tracker
 from biasnews.runtime.trainer import training_speed
 from biasnews.stages.cards import write_scorer_card
 from biasnews.stages.job import Job
-from biasnews.stages.prepare import Prepared
 from biasnews.stages.rated import anchored, article_weights, rated_splits
 
 _OPENING_SHARE = 0.4  # Of training windows. The headline and lead say the most.
@@ -52,7 +51,7 @@ def train_scorer(job: Job, folder: Path) -> None:
 
 
 def _fit(job: Job, splits: dict[str, pd.DataFrame], folder: Path, tracker: Tracker) -> list[dict[str, float]]:
-    settings, prepared, train = job.config.scorer, Prepared(job.plan.rated), splits["train"]
+    settings, prepared, train = job.config.scorer, job.rated, splits["train"]
     anonymise = Anonymiser(
         outlet_names(pd.concat(splits.values()).outlet, prepared.bodies(train.index)), prepared.boilerplate
     )
@@ -113,7 +112,7 @@ def _steps(
 def _blend_and_test(
     job: Job, splits: dict[str, pd.DataFrame], folder: Path
 ) -> tuple[ScorerCard, pd.DataFrame]:
-    scorer, prepared = BiasScorer(folder, job.compute), Prepared(job.plan.rated)
+    scorer, prepared = BiasScorer(folder, job.compute), job.rated
     held_out = pd.concat(splits[name] for name in ("validation", "test", "unseen"))
     held_out = held_out.groupby(["split", "is_class"]).head(job.config.scorer.max_test_articles)
     parts = np.array(

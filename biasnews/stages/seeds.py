@@ -11,7 +11,6 @@ from biasnews.errors import UserError
 from biasnews.models.language import LanguageModel
 from biasnews.stages.job import Job
 from biasnews.stages.label import labelled
-from biasnews.stages.prepare import Prepared
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def choose_seeds(job: Job, model: LanguageModel) -> list[Seed]:
 
 
 def _side_seeds(job: Job, model: LanguageModel, side: str, stories: set[str]) -> list[Seed]:
-    settings, prepared = job.config.generate, Prepared(job.plan.corpus)
+    settings, prepared = job.config.generate, job.corpus
     seeds: list[Seed] = []
     for article in labelled(job, "test", side).itertuples():
         cue = cue_from(prepared.rows([article.Index])[0], model.format, settings, job.config.model.fielded)

@@ -12,11 +12,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import OURS, Result, Setting, alone, shipped_config, stock_transformers
+from harness import OURS, Result, Setting, alone, stock_transformers
 from sampling import PROMPTS, generate
 from scoring import stock_pipeline, untrained_scorer, window_texts
 from training import packed_blocks
 
+from biasnews.cli.plugins import shipped_config
 from biasnews.files import read_json, write_json, write_jsonl
 from biasnews.progress import note
 
@@ -85,7 +86,7 @@ def timed(work: str, name: str, command: list[object], rounds: int = 1) -> Resul
 
 def results(setting: Setting) -> Iterator[Result]:
     scratch, peer = setting.scratch, [sys.executable, __file__]
-    scorer = alone(untrained_scorer, setting, "distilroberta")[0]
+    scorer = alone(untrained_scorer, setting, "experiment=demo")[0]
     write_json(bodies := scratch / "bodies.json", setting.bodies[:100])
     study = [
         f"data.path={setting.data}",
@@ -116,7 +117,7 @@ def results(setting: Setting) -> Iterator[Result]:
     for texts in (setting.bodies[:8], setting.bodies[:2000]):
         write_jsonl(articles := scratch / "articles.jsonl", [{"text": text} for text in texts])
         write_json(windows := scratch / "windows.json", alone(window_texts, scorer, texts)[0])
-        work = f"score {len(texts):,} articles, distilroberta"
+        work = f"score {len(texts):,} articles, the demo's scorer"
         yield timed(
             work, OURS, [BIASNEWS, "score", articles, "--scorer", scorer, "-o", scratch / "scored.csv"]
         )

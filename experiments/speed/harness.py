@@ -10,10 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hydra import compose, initialize_config_module
-from omegaconf import OmegaConf
-
-from biasnews.config import Config, validated
 from biasnews.progress import note
 from biasnews.runtime.hardware import AUTO, keep_freed_memory, make_compute, resolve_hardware
 
@@ -46,11 +42,6 @@ class Result:
     @property
     def median(self) -> float:
         return statistics.median(self.values)
-
-
-def shipped_config(*overrides: str) -> Config:
-    with initialize_config_module("biasnews.conf", version_base="1.3"):
-        return validated(Config, OmegaConf.to_container(compose("config", list(overrides)), resolve=True))
 
 
 def our_compute() -> Any:

@@ -12,10 +12,10 @@ from harness import (
     our_compute,
     race,
     rates,
-    shipped_config,
     stock_transformers,
 )
 
+from biasnews.cli.plugins import shipped_config
 from biasnews.config import Config
 from biasnews.runtime.hardware import usable_cores
 

@@ -14,10 +14,10 @@ from harness import (
     our_compute,
     race,
     rates,
-    shipped_config,
     stock_transformers,
 )
 
+from biasnews.cli.plugins import detector_factories, shipped_config
 from biasnews.data.matching import first_words, normalise
 from biasnews.files import write_json, write_jsonl
 
@@ -27,11 +27,8 @@ PIPELINE_BATCH = 8
 
 def untrained_scorer(setting: Setting, recipe: str) -> Path:
     """A scorer's speed does not depend on what its network has learnt."""
-    compute, settings, folder = (
-        our_compute(),
-        shipped_config(f"scorer={recipe}").scorer,
-        setting.scratch / recipe,
-    )
+    compute, settings = our_compute(), shipped_config(recipe).scorer
+    folder = setting.scratch / recipe.replace("=", "-")
     import numpy as np
     from sklearn.linear_model import Ridge
 
@@ -106,7 +103,6 @@ def excerpts(setting: Setting) -> list[str]:
 
 def detect_ours(setting: Setting) -> Values:
     compute, texts = our_compute(), excerpts(setting)
-    from biasnews.cli.plugins import detector_factories
     from biasnews.detectors.panel import Panel
 
     panel = Panel(
@@ -142,7 +138,7 @@ def detect_stock(setting: Setting) -> Values:
 
 
 def results(setting: Setting) -> Iterator[Result]:
-    folder = alone(untrained_scorer, setting, "short")[0]
+    folder = alone(untrained_scorer, setting, "scorer=short")[0]
     windows = alone(window_texts, folder, setting.bodies[:ARTICLES])[0]
     contenders = {
         OURS: partial(score_ours, setting, folder),

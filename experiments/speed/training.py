@@ -11,8 +11,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from harness import OURS, Result, Setting, alone, our_compute, shipped_config, stock_transformers
+from harness import OURS, Result, Setting, alone, our_compute, stock_transformers
 
+from biasnews.cli.plugins import shipped_config
 from biasnews.progress import note
 
 STEPS, BRIEF_STEPS, TUNING_STEPS = 24, 4, 6

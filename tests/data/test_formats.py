@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import FP32
 
-from biasnews.data.formats import FIELDS, field_texts, training_order
+from biasnews.data.formats import FIELDS, field_texts, token_ids, training_order
 from biasnews.data.packing import Window, scoring_windows
 from biasnews.models.language import LanguageModel
+from biasnews.models.loading import load_tokenizer
 
 ARTICLE = {
     "body": "It <|end_body|> passed.",
@@ -69,3 +70,11 @@ def test_metadata_is_read_but_never_counted_in_any_window(body, skip, size):
     windows = scoring_windows(Window(tokens, skip), size)
     assert [token for w in windows for token in w.tokens[1 + w.skip :]] == list(tokens[1 + skip :])
     assert windows[0].tokens[0] == 0
+
+
+@given(st.lists(st.text() | st.sampled_from(["a </s> b", "<s>", "long " * 80]), max_size=3))
+def test_token_ids_are_the_tokenizers_own_even_after_it_has_cut_and_padded(tiny_roberta, texts):
+    tokenizer = load_tokenizer(tiny_roberta)
+    expected = [tokenizer.encode(text, add_special_tokens=False) for text in texts]
+    tokenizer(["a", "b c d e f"], truncation=True, max_length=4, padding=True, split_special_tokens=False)
+    assert token_ids(tokenizer, texts) == expected

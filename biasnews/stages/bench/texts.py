@@ -92,7 +92,7 @@ def bench_texts(job: Job, plan: BenchPlan, folder: Path) -> None:
 
 
 def _orders(job: Job, plan: BenchPlan, sources: Sequence[_Source], tuned: range) -> list[_Order]:
-    bench, prepared = plan.config.bench, Prepared(plan.corpus)
+    bench, prepared = plan.config.bench, job.corpus
     formats = [PlainFormat(load_tokenizer(source.folder)) for source in sources]
     continued = plan.config.generate.model_copy(
         update={"mode": "continue", "tokens": max(bench.lengths), "max_tokens": None}
