@@ -140,6 +140,7 @@ def test_each_signal_resumes_training_from_a_checkpoint(longer, undisturbed, tmp
     assert_nothing_lost(printed_folder(cli(*arguments)), undisturbed)
 
 
+@pytest.mark.slow
 def test_a_sharded_run_resumes_on_other_hardware_and_leaves_no_orphan(tiny, tmp_path):
     settings = [*tiny, "train.max_steps=100", "train.lora_rank=4", "hardware.checkpoint_seconds=0"]
     expected = run_here("finetune", *settings, f"output_dir={tmp_path / 'alone'}").finetune

@@ -68,7 +68,7 @@ def test_a_study_is_balanced_matched_anonymous_and_follows_from_its_seed(command
         assert all(re.fullmatch(r"([A-Z][^.\n]+\. ?){3,4}", text) for text in (item.human, item.machine))
         assert 0.8 <= len(item.human.split()) / len(item.machine.split()) <= 1.25
     expected = BiasScorer(reference.scorer.folder, FP32)([item.machine for item in design.bias])
-    assert [item.score for item in design.bias] == pytest.approx(expected)
+    assert [item.score for item in design.bias] == pytest.approx(expected, abs=1e-4)  # Other batches.
 
     script(folder, "scripted", True, [(Trial("fluency", 0, "a"), "b")])
     assert command("study", "create", "--pool", 20, "--precision", "fp32").strip() == str(folder)
