@@ -46,7 +46,7 @@ def untrained_scorer(setting: Setting, recipe: str) -> Path:
     )
     export_scorer(card, {}, words, Anonymiser(outlet_names([], [])), compute, folder)
     np.save(folder / FINGERPRINTS, fingerprints(["None of the articles."]))
-    write_json(folder / "metrics.json", {})
+    write_json(folder / "metrics.json", {"scorer/calibrated": 1.0})
     write_jsonl(folder / "tested.jsonl", [])
     return folder
 
