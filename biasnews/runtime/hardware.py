@@ -109,16 +109,15 @@ def training_batch_tokens(hardware: Hardware, compute: "Compute", model: Any) ->
     """Tokens per training pass: as many as fit beside the weights and the optimiser's state."""
     import torch
 
+    from biasnews.models.stepwise import blocks_of
+
     if hardware.micro_batch_tokens != "auto":
         return hardware.micro_batch_tokens
-    config = model.network.config
     # Activations take about 20 numbers per token, layer and unit of width; checkpointing keeps 2 of them.
-    kept = (
-        2 * config.num_hidden_layers + 20
-        if hardware.activation_checkpointing
-        else 20 * config.num_hidden_layers
-    )
-    token_bytes = kept * config.hidden_size * compute.dtype.itemsize
+    # The frozen layers at the bottom keep none.
+    layers = max(sum(any(w.requires_grad for w in block.parameters()) for block in blocks_of(model)), 1)
+    kept = 2 * layers + 20 if hardware.activation_checkpointing else 20 * layers
+    token_bytes = kept * model.network.config.hidden_size * compute.dtype.itemsize
     if compute.device.type == "cpu":
         room = 800 * 2**20
     else:

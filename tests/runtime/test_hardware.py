@@ -49,6 +49,8 @@ def test_the_micro_batch_grows_with_the_card_and_with_checkpointing(monkeypatch)
     with torch.device("meta"):
         network = transformers.GPT2LMHeadModel(transformers.GPT2Config(n_embd=1600, n_layer=48, n_head=25))
     model = torch.nn.ModuleDict({"network": network.requires_grad_(False)})
+    for block in network.transformer.h:  # As little is trained as with LoRA.
+        block.ln_1.requires_grad_(True)
 
     def tokens(gigabytes, checkpointing):
         card = SimpleNamespace(total_memory=gigabytes * 2**30)
@@ -57,6 +59,9 @@ def test_the_micro_batch_grows_with_the_card_and_with_checkpointing(monkeypatch)
         return training_batch_tokens(hardware, replace(BF16, device=torch.device("cuda")), model)
 
     assert 512 <= tokens(16, False) < tokens(16, True) < tokens(80, True)
+    with_every_layer = tokens(40, False)
+    network.transformer.h[:24].requires_grad_(False)
+    assert tokens(40, False) == pytest.approx(2 * with_every_layer, abs=512)
 
 
 def test_running_out_of_memory_names_the_setting_to_change():
