@@ -7,7 +7,7 @@ import math
 import statistics
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,8 @@ from harness import OURS, Result, Setting, alone, our_compute, stock_transformer
 from biasnews.cli.plugins import shipped_config
 from biasnews.progress import note
 
-STEPS, BRIEF_STEPS, TUNING_STEPS = 24, 4, 6
-SAVED_STEPS = (2, 4, 6, 8, 10, 12, 16, 20, 24)
+STEPS, BRIEF_STEPS, TUNING_STEPS = 16, 4, 6
+SAVED_STEPS = (2, 3, 4, 6, 8, 12, 16)
 LEARNING_RATES = (5e-5, 1e-4, 2e-4)
 TEST, VALIDATION, TRAIN = slice(0, 24), slice(24, 36), slice(36, None)
 TEST_TOKENS = 512
@@ -75,11 +75,8 @@ def train_ours(setting: Setting, recipe: Recipe) -> list[tuple[float, int]]:
     documents = model.documents(setting.bodies[TRAIN])
     windows = [window for whole in documents for window in training_windows(whole.tokens, model.context)]
     steps = token_steps(windows, batch_tokens(setting), recipe.stop)
-    settings = config.train.model_copy(update=recipe.options)
-    module, clock = (
-        Generator(model, settings, Schedule(steps, [], STEPS, 0)),
-        Clock(setting, recipe, model.network),
-    )
+    module = Generator(model, config.train, Schedule(steps, [], STEPS, 0))
+    clock = Clock(setting, recipe, model.network)
     hardware = resolve_hardware(config.hardware).model_copy(update={"checkpoint_seconds": math.inf})
     Training(hardware, compute, World()).fit(
         recipe.name, module, setting.scratch, lambda row: clock.step_done(int(row["train/step_tokens"]))
@@ -198,7 +195,6 @@ def results(setting: Setting) -> Iterator[Result]:
     best = alone(best_trial, setting, trials)[0].options
 
     ours = Recipe(OURS, dropout, saved=SAVED_STEPS)
-    lighter = replace(ours, name=f"{OURS}, train.embeddings=false", options={"embeddings": False})
     fast = Recipe("Trainer, bf16, compiled", STOCK_DROPOUT, saved=(STEPS,), options=compiled)
     tuned = Recipe("Trainer, bf16, compiled, no dropout, tuned", dropout, STEPS, SAVED_STEPS, best | compiled)
     recipes = [
@@ -208,13 +204,12 @@ def results(setting: Setting) -> Iterator[Result]:
         *[Recipe("Trainer, bf16", STOCK_DROPOUT, options={"bf16": True})] * setting.on_gpu,
         fast,
         tuned,
-        lighter,
     ]
     measured = {}
     for recipe in recipes:
         note(f"fine-tuning: {recipe.name}")
-        measured[recipe.name] = alone(train_ours if OURS in recipe.name else train_stock, setting, recipe)
-    reached = alone(progress, setting, fast, [ours, tuned, lighter])[0]
+        measured[recipe.name] = alone(train_ours if recipe is ours else train_stock, setting, recipe)
+    reached = alone(progress, setting, fast, [ours, tuned])[0]
     for path in setting.scratch.glob("*.pt"):
         path.unlink()
 
@@ -230,7 +225,7 @@ def results(setting: Setting) -> Iterator[Result]:
     for name, (_, peak) in measured.items():
         yield Result("Fine-tuning", name, speeds[name], "tokens/s", peak, remarks.get(name, ""))
     for work, with_start in (("Time to that perplexity", False), ("The same, with the first step", True)):
-        for name in (OURS, tuned.name, lighter.name):
+        for name in (OURS, tuned.name):
             (first, _), steps = measured[name][0][0], reached[name][1]
             each = batch_tokens(setting) / statistics.median(speeds[name])
             seconds = steps * each + with_start * (first - each)
