@@ -88,6 +88,7 @@ class Corpus(Source):
 
 class Optimiser(Settings):
     learning_rate: AboveZero
+    momentum: Share = 0.9
     warmup_share: Share
     weight_decay: AtLeastZero
     max_grad_norm: AboveZero

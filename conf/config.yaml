@@ -29,6 +29,7 @@ train:
   selection: most_slanted  # or all: a random sample of the side
   skip_share: 0.0  # pass over this share of the most slanted, to train on milder articles
   learning_rate: 1.0e-4
+  momentum: 0.5  # Adam's beta1; the usual 0.9 learns more slowly in a short run
   warmup_share: 0.05
   weight_decay: 0.01
   max_grad_norm: 1.0

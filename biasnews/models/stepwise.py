@@ -102,6 +102,7 @@ class StepwiseModule(lightning.LightningModule):
                 {"params": parameters, "lr": rate, "peak_lr": rate, "weight_decay": decay}
                 for (rate, decay), parameters in groups.items()
             ],
+            betas=(self.settings.momentum, 0.999),
             fused=True,
         )
 

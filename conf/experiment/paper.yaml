@@ -10,6 +10,7 @@ train:
   max_steps: null
   selection: all
   batch_tokens: 32768
+  momentum: 0.9
   validate_every: 200
   validation_articles: 200
 generate:

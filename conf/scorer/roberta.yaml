@@ -36,6 +36,7 @@ frozen_share: 0.67  # of the layers, from the bottom
 learning_rate: 4.0e-5  # of the top layer
 layer_decay: 0.9  # each layer's rate over that of the one above
 head_learning_rate: 5.0e-4
+momentum: 0.9
 warmup_share: 0.06
 weight_decay: 0.01
 max_grad_norm: 1.0

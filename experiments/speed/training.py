@@ -4,6 +4,7 @@ Weights are saved along the way, off the clock, and one function takes the perpl
 """
 
 import math
+import random
 import statistics
 import time
 from collections.abc import Iterator
@@ -74,6 +75,9 @@ def train_ours(setting: Setting, recipe: Recipe) -> list[tuple[float, int]]:
     model = LanguageModel(config.model.name, config.model.context, compute)
     documents = model.documents(setting.bodies[TRAIN])
     windows = [window for whole in documents for window in training_windows(whole.tokens, model.context)]
+    # The Trainer's articles, shuffled as it and `biasnews finetune` shuffle them.
+    windows = [w for step in token_steps(windows, batch_tokens(setting), STEPS) for w in step]
+    random.Random(0).shuffle(windows)
     steps = token_steps(windows, batch_tokens(setting), recipe.stop)
     module = Generator(model, config.train, Schedule(steps, [], STEPS, 0))
     clock = Clock(setting, recipe, model.network)

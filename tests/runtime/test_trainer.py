@@ -46,7 +46,7 @@ def curve(module, key):
 def test_training_matches_a_plain_loop(train, tiny_gpt2):
     module, _ = train("train.warmup_share=0.2", "train.weight_decay=0")
     plain = plain_model(tiny_gpt2)
-    optimiser, losses = torch.optim.AdamW(plain.parameters(), weight_decay=0), []
+    optimiser, losses = torch.optim.AdamW(plain.parameters(), betas=(0.5, 0.999), weight_decay=0), []
     for windows, share in zip(module.schedule.steps, [0.5, 1, 0.75, 0.5, 0.25], strict=True):
         rows = [torch.tensor(window.tokens).long() for window in windows]
         logits = torch.cat([plain(row[None, :-1]).logits[0] for row in rows])
