@@ -5,10 +5,12 @@ import sys
 
 from biasnews.cli.arguments import EXPERIMENT_COMMANDS, parser
 from biasnews.cli.failures import known_cause
+from biasnews.cli.garbage import collect_garbage_rarely
 from biasnews.errors import Interrupted
 
 
 def main() -> None:
+    collect_garbage_rarely()
     arguments = sys.argv[1:]
     try:
         if arguments and arguments[0] in EXPERIMENT_COMMANDS:

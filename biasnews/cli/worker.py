@@ -17,6 +17,7 @@ from typing import Any
 import psutil
 
 from biasnews.cli.failures import known_cause
+from biasnews.cli.garbage import collect_garbage_rarely
 from biasnews.config import Config, validated
 from biasnews.errors import Interrupted, first_line
 from biasnews.files import read_json, write_json
@@ -24,6 +25,7 @@ from biasnews.runtime.world import World, started_as_rank
 
 
 def main(job_file: Path) -> int:
+    collect_garbage_rarely()
     job = read_json(job_file)
     threading.Thread(target=_die_with, args=(job["launcher"],), daemon=True).start()
     configs = [validated(Config, values) for values in job["configs"]]

@@ -10,11 +10,11 @@ from torch import Tensor
 from biasnews.data.outlets import Anonymiser
 from biasnews.files import read_json, write_json
 from biasnews.metrics.intervals import Floats
+from biasnews.models.bias_network import BiasNetwork
 from biasnews.models.compute import Compute
 from biasnews.models.encoding import Windowing, score_in_batches
 from biasnews.models.frozen import freeze_layers
 from biasnews.models.loading import assign_weights
-from biasnews.models.regressor import BiasNetwork
 from biasnews.models.scorer_card import ScorerCard
 from biasnews.models.words import WordModel
 

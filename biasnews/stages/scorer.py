@@ -9,9 +9,10 @@ from sklearn.linear_model import Ridge
 from biasnews import config
 from biasnews.data.outlets import Anonymiser, outlet_names
 from biasnews.files import write_json, write_jsonl
+from biasnews.models.bias_network import BiasNetwork, RatedText
 from biasnews.models.encoding import Windowing
 from biasnews.models.loading import load_tokenizer
-from biasnews.models.regressor import BiasNetwork, BiasRegressor, RatedText
+from biasnews.models.regressor import BiasRegressor
 from biasnews.models.scorer import BiasScorer, export_scorer
 from biasnews.models.scorer_card import FINGERPRINTS, UNIT, ScorerCard
 from biasnews.models.scorer_quality import scorer_metrics, with_scores

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from harness import OURS, Result, Setting, alone, stock_transformers
@@ -136,8 +137,9 @@ def start_up(setting: Setting) -> Iterator[Result]:
         "eer": ["eer", graded],
         "compare": ["compare", setting.scratch / "outputs"],
     }.items():
-        yield timed(work, OURS, [BIASNEWS, *arguments], setting.rounds)
-        yield Result(work, "importing transformers and Lightning", importing.values, "s", importing.peak_gb)
+        # No peaks: a child's starts at this process's size, which is more than these commands need.
+        yield replace(timed(work, OURS, [BIASNEWS, *arguments], setting.rounds), peak_gb=None)
+        yield Result(work, "importing transformers and Lightning", importing.values, "s")
 
 
 if __name__ == "__main__":

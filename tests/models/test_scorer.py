@@ -26,9 +26,9 @@ from biasnews.data.splits import hashed_place
 from biasnews.errors import UserError
 from biasnews.files import read_jsonl
 from biasnews.metrics.regression import side_auroc
-from biasnews.models.encoding import Windowing
+from biasnews.models.bias_network import BiasNetwork, RatedText
+from biasnews.models.encoding import Windowing, padded
 from biasnews.models.loading import load_tokenizer
-from biasnews.models.regressor import BiasNetwork, RatedText
 from biasnews.models.scorer import BiasScorer
 from biasnews.models.scorer_card import Blend, ScorerCard
 from biasnews.models.words import WordModel
@@ -137,6 +137,17 @@ def test_the_blank_of_the_cloze_is_read_beside_the_mean_and_text_cannot_spell_it
 def test_bf16_scores_stay_near_those_in_fp32(scorer, reference):
     texts = [row["text"] for row in made_up_rows(20, 5000)]
     assert abs(BiasScorer(reference.scorer.folder, BF16)(texts) - scorer(texts)).mean() < 0.25
+
+
+def test_the_encoders_own_attention_matches_transformers_on_each_text_alone(reference):
+    folder = str(reference.scorer.folder)
+    ours, plain = BiasNetwork(folder, BF16).network.eval(), transformers.AutoModel.from_pretrained(folder)
+    rows = [list(range(5, 5 + length)) for length in (3, 30, 11)]
+    tokens, mask = padded(rows, ours.config, BF16.device)
+    states = ours(tokens, attention_mask=mask).last_hidden_state  # Without autocast, so in fp32.
+    for row, own in zip(rows, states, strict=True):
+        expected = plain(torch.tensor([row])).last_hidden_state[0]
+        torch.testing.assert_close(own[: len(row)], expected, atol=1e-4, rtol=0)
 
 
 def test_an_outlets_ratings_set_the_size_of_its_class_labels():
