@@ -7,6 +7,7 @@ import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import PurePath
 from typing import IO, Any
@@ -45,7 +46,7 @@ class Parser:
 
     def _lines(self, file: IO[bytes]) -> Iterator[str]:
         text = self._text(file)
-        for number, line in enumerate(iter(lambda: text.readline(MAX_CHARACTERS + 1), ""), 1):
+        for number, line in enumerate(iter(partial(text.readline, MAX_CHARACTERS + 1), ""), 1):
             if len(line) > MAX_CHARACTERS:
                 raise UserError(
                     f"{self.name}, line {number}: longer than the limit of {MAX_CHARACTERS:,} characters"

@@ -29,7 +29,7 @@ def recombine(source: str, count: int, path: Path) -> None:
         writer.writerow(["id", "title", "url", "date", "author", "leaning", "content"])
         for number in range(count):
             like = chance.choice(articles)
-            size = max(round(like["body"].count(" ") / 45), 3)
+            size = max(round(like["body"].count(" ") / 80), 3)  # About 3 KB an article.
             body = "\n".join(
                 map("{} {}".format, chance.choices(starts, k=size), chance.choices(ends, k=size))
             )
