@@ -5,6 +5,6 @@ import gc
 
 
 def collect_garbage_rarely() -> None:
-    """torch and transformers make a million lasting objects, which take seconds to walk again and again."""
+    """torch and transformers make many lasting objects, and walking them slows both start-up and exit."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

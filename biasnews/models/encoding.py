@@ -65,7 +65,8 @@ def choose_attention(network: Any, compute: Compute) -> None:
     if compute.device.type == "cpu" and compute.dtype == torch.bfloat16:
         transformers.AttentionInterface.register(_PLAIN, _plain_attention)
         transformers.AttentionMaskInterface.register(_PLAIN, eager_mask)
-        network.set_attn_implementation(_PLAIN if network.config.model_type == "roberta" else "eager")
+        is_roberta_encoder = network.config.model_type == "roberta" and not network.config.is_decoder
+        network.set_attn_implementation(_PLAIN if is_roberta_encoder else "eager")
 
 
 def _plain_attention(
