@@ -29,7 +29,10 @@ class Section:
     exported_only: Sequence[Table] = ()
 
 
-def sections(runs: Sequence[Run], benches: Sequence[Bench], studies: Sequence[Section]) -> list[Section]:
+def sections(
+    runs: Sequence[Run], benches: Sequence[Bench], studies: Sequence[Section], study: Mapping[str, float]
+) -> list[Section]:
+    """`study` holds the metrics of the first of `studies`."""
     found = []
     if runs:
         runs = sorted(runs, key=lambda run: (run.metrics["parameters"], run.settings["model"]))
@@ -37,12 +40,12 @@ def sections(runs: Sequence[Run], benches: Sequence[Bench], studies: Sequence[Se
         rows = [
             {**run.settings, **run.metrics, "label": label} for run, label in zip(runs, labels, strict=True)
         ]
-        statistics = read_json(runs[0].folder / "analysis.json")["statistics"]
+        analysis = read_json(runs[0].folder / "analysis.json")
         found += [
             Section(
                 "Beside the paper",
                 "The data, the scorer and the scale all differ, so agreement is a hint, not a replication.",
-                [beside_the_paper(runs, statistics, benches)],
+                [beside_the_paper(runs, analysis, benches, study)],
             ),
             _shift(runs, rows),
             _controls(rows),
@@ -57,7 +60,7 @@ def sections(runs: Sequence[Run], benches: Sequence[Bench], studies: Sequence[Se
                 )
             )
     found += [_numbered(_bench(bench), number) for number, bench in enumerate(benches)]
-    found += [_numbered(study, number) for number, study in enumerate(studies)]
+    found += [_numbered(section, number) for number, section in enumerate(studies)]
     for number, run in enumerate({run.settings["labels"]: run for run in runs}.values()):
         found += [_numbered(section, number) for section in _scorer_and_corpus(run)]
     return [*found, _samples(runs)] if runs else found
