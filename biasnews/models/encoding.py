@@ -5,11 +5,8 @@ from typing import Any
 
 import numpy as np
 import torch
-import transformers
 from torch import Tensor
-from torch.nn.functional import dropout
 from torch.nn.utils.rnn import pad_sequence
-from transformers.masking_utils import eager_mask
 
 from biasnews.data.formats import token_ids
 from biasnews.data.packing import length_batches
@@ -17,8 +14,6 @@ from biasnews.data.text import PARAGRAPH_BREAK
 from biasnews.errors import UserError
 from biasnews.metrics.intervals import Floats
 from biasnews.models.compute import Compute
-
-_PLAIN = "biasnews_encoder"
 
 
 def opening_tokens(tokenizer: Any, texts: Sequence[str], max_tokens: int) -> list[list[int]]:
@@ -63,20 +58,7 @@ class Windowing:
 def choose_attention(network: Any, compute: Compute) -> None:
     """On a CPU, plain bf16 products are quicker than the fused kernel."""
     if compute.device.type == "cpu" and compute.dtype == torch.bfloat16:
-        transformers.AttentionInterface.register(_PLAIN, _plain_attention)
-        transformers.AttentionMaskInterface.register(_PLAIN, eager_mask)
-        is_roberta_encoder = network.config.model_type == "roberta" and not network.config.is_decoder
-        network.set_attn_implementation(_PLAIN if is_roberta_encoder else "eager")
-
-
-def _plain_attention(
-    module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, **options: Any
-) -> tuple[Tensor, None]:
-    """RoBERTa's eager attention, without the fp32 copies of its scores."""
-    scores = (query * options["scaling"]) @ key.mT
-    if mask is not None:
-        scores += mask[:, :, :1].to(scores.dtype)  # Only padding is masked, so every query's row is alike.
-    return (dropout(scores.softmax(dim=-1), options["dropout"]) @ value).transpose(1, 2), None
+        network.set_attn_implementation("eager")
 
 
 def padded(sequences: Sequence[Sequence[int]], config: Any, device: torch.device) -> tuple[Tensor, Tensor]:
