@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import zip_longest
 from pathlib import Path
 
 import matplotlib as mpl
@@ -19,7 +20,7 @@ _FOR_LATEX = str.maketrans({"−": "-", "→": "to", "±": "+/-"})
 def export(items: Iterable[object], folder: Path) -> None:
     for item in items:
         if isinstance(item, Table):
-            write_rows(folder / f"{item.name}.csv", [_spread(item, row) for row in item.rows])
+            write_rows(folder / f"{item.name}.csv", _spread(item))
             write_text(folder / f"{item.name}.tex", _latex(item))
         elif isinstance(item, Plot):
             for ending in ("png", "pdf"):
@@ -31,15 +32,15 @@ def save_figure(plot: Plot, path: Path) -> None:
         plot.figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=160)
 
 
-def _spread(table: Table, cells: Iterable[str]) -> Row:
+def _spread(table: Table) -> list[Row]:
     """An interval's ends get columns of their own, so that a spreadsheet sees numbers."""
-    row: Row = {}
-    for name, cell in zip(table.header, cells, strict=True):
-        match = _INTERVAL.fullmatch(cell)
-        row.update(
-            zip((name, f"{name} low", f"{name} high"), match.groups() if match else [cell], strict=False)
-        )
-    return row
+    rows: list[Row] = [{} for _ in table.rows]
+    for name, *cells in zip(table.header, *table.rows, strict=True):
+        matches = list(map(_INTERVAL.fullmatch, cells))
+        names = (name, f"{name} low", f"{name} high") if any(matches) else (name,)
+        for row, cell, match in zip(rows, cells, matches, strict=True):
+            row.update(zip_longest(names, match.groups() if match else [cell]))
+    return rows
 
 
 def _latex(table: Table) -> str:

@@ -126,10 +126,10 @@ def _samples(runs: Sequence[Run]) -> Iterator[Line]:
     yield (
         "Figure 3: distance from zero, sample − seed article",
         "rises",
-        _over(runs, "extremity/tuned", "+.1f"),
+        _over(runs, "extremity/tuned", "+z.1f"),
         f"The paper has no control. Here the authors' own continuations give "
-        f"{_over(runs, 'extremity/human', '+.1f')}, and the untuned model's "
-        f"{_over(runs, 'extremity/untuned', '+.1f')}.",
+        f"{_over(runs, 'extremity/human', '+z.1f')}, and the untuned model's "
+        f"{_over(runs, 'extremity/untuned', '+z.1f')}.",
     )
 
 

@@ -85,7 +85,7 @@ def test_a_study_is_balanced_matched_anonymous_and_follows_from_its_seed(command
     command("study", "results", folder, "--tracking", "offline")
     assert "Table 5: the share of pairs" in (runs / "report.html").read_text()
     beside = (runs / "report_files" / "beside_the_paper.csv").read_text()
-    assert '1.00,"80 people there, 1 here.",0.00,1.00' in beside
+    assert '1.00,0.00,1.00,"80 people there, 1 here."' in beside
     assert '"study/fooled/all/native": 1' in json.dumps(leet("summary", runs))
 
 
