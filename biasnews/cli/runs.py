@@ -56,7 +56,7 @@ def make_report(folder: Path, keep_inattentive: bool = False) -> tuple[list[Path
     runs = find_runs(folder, required=not benches)
     designs = sorted(folder.glob("**/studies/*/study.json"))
     studies = list(filter(None, (Results.read(path.parent, keep_inattentive) for path in designs)))
-    answers = studies[0].metrics() if studies else {}
+    answers = studies[0].metrics if studies else {}
     shown = sections(runs, benches, [study.section() for study in studies], answers)
     return [*(run.folder for run in runs), *(bench.folder for bench in benches)], write_report(
         folder, runs, benches, shown

@@ -89,7 +89,7 @@ def results(options: Namespace) -> None:
     folder = options.study.absolute()
     if (found := Results.read(folder, options.keep_inattentive)) is None:
         raise UserError(f"{options.study}: nobody has begun this study yet")
-    section, metrics, out = found.section(), found.metrics(), folder / "results"
+    section, metrics, out = found.section(), found.metrics, folder / "results"
     print(section.intro)
     for table in section.items:
         show(table)

@@ -1,6 +1,7 @@
 """What participants answered: Table 5, and how well they saw the slant."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -99,6 +100,7 @@ class Results:
             ]
         )
 
+    @cached_property
     def metrics(self) -> dict[str, float]:
         people = self.trials.drop_duplicates("participant")
         metrics: dict[str, float] = {
@@ -134,7 +136,7 @@ class Results:
         return [*sorted({item.generator for item in self.design.fluency}), "all"]
 
     def section(self) -> Section:
-        metrics = self.metrics()
+        metrics = self.metrics
 
         def cell(key: str) -> str:
             return with_interval(metrics, f"study/{key}", ".2f")
