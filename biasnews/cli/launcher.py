@@ -20,7 +20,7 @@ from biasnews.errors import Interrupted, UserError
 from biasnews.files import read_json, write_json, write_text
 from biasnews.progress import note
 from biasnews.runtime.hardware import usable_cores
-from biasnews.runtime.store import Stage
+from biasnews.runtime.store import Stage, read_manifest
 from biasnews.runtime.world import started_as_rank
 from biasnews.stages.plan import Plan
 
@@ -73,14 +73,13 @@ class _Launcher:
     def run(self, launches: Sequence[Launch]) -> dict[str, str | None]:
         """Why each job failed, or None, by its name."""
         failures, started = {}, time.monotonic()
+        needs = [launch.plan.pending(launch.target) for launch in launches]
         with self._forwarding_signals(), ThreadPoolExecutor(self.parallel_jobs) as pool:
             names = {pool.submit(self._run_in_slot, launch): launch.name for launch in launches}
             for done, future in enumerate(as_completed(names), 1):
                 failures[names[future]] = future.result()
                 if done < len(launches) and not self.stop_signal:
-                    left = timedelta(
-                        seconds=round((time.monotonic() - started) / done * (len(launches) - done))
-                    )
+                    left = time_left(needs, done, time.monotonic() - started)
                     state = "failed" if future.result() else "finished"
                     note(f"== {names[future]} {state}: {done} of {len(launches)} jobs, about {left} left")
         if self.stop_signal:
@@ -152,6 +151,13 @@ class _Launcher:
         if hardware.accelerator == "gpu" and self.parallel_jobs > 1:
             share["CUDA_VISIBLE_DEVICES"] = slot_gpus(os.environ.get("CUDA_VISIBLE_DEVICES"), slot, devices)
         return share
+
+
+def time_left(needs: Sequence[Sequence[Stage]], done: int, elapsed: float) -> timedelta:
+    """`needs` holds the stages that each job lacked. Those that all share, such as the scorer, come once."""
+    shared = [stage for stage in needs[0] if stage.done and all(stage in own for own in needs)]
+    once = sum(read_manifest(stage.folder)["seconds"] for stage in shared)
+    return timedelta(seconds=round(max(elapsed - once, 0) / done * (len(needs) - done)))
 
 
 def slot_gpus(visible: str | None, slot: int, devices: int) -> str:

@@ -9,7 +9,9 @@ import yaml
 from support import cli, finished, leet, plain_model, printed_folder, read_rows, run_record, start_cli
 
 from biasnews.cli.experiment import _sweep_group
-from biasnews.files import read_json, read_jsonl
+from biasnews.cli.launcher import time_left
+from biasnews.files import read_json, read_jsonl, write_json
+from biasnews.runtime.store import Stage
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +28,15 @@ def wandb_runs(root):
     names = [run["name"] for run in leet("runs", root)["runs"]]
     assert len(set(names)) == len(names)
     return {name: leet("summary", root, "--run", name, "--keys", "*") for name in names}
+
+
+def test_the_time_left_counts_what_all_jobs_share_only_once(tmp_path):
+    scorer, judge, *models = (Stage(name, name, tmp_path / name, {}) for name in "sjabcd")
+    for stage, seconds in ((scorer, 5000), (models[0], 600)):
+        write_json(stage.folder / "stage.json", {"format": 1, "seconds": seconds})
+    needs = [[scorer, model, judge] for model in models]
+    assert time_left(needs, done=1, elapsed=5600).total_seconds() == 3 * 600
+    assert time_left(needs, done=2, elapsed=6400).total_seconds() == 2 * 700
 
 
 def test_each_job_has_a_folder_and_shared_stages_run_once(sweep):
