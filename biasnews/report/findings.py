@@ -97,13 +97,19 @@ def _shift(label: str, run: Run) -> str:
     else:
         text += f", to the {'right' if metrics['bias_shift/net'] > 0 else 'left'}."
         text += _second_opinion(metrics, "judge_shift/net", metrics["bias_shift/net"])
-    if "bias_shift/domain" in metrics:
-        text += (
-            " A right domain in place of a left one moves it by "
-            f"{with_interval(metrics, 'bias_shift/domain', '+.1f')}"
-        )
-        text += ", which spans zero." if spans_zero(metrics, "bias_shift/domain") else "."
-    return text
+    return text + _steering(run) if "bias_shift/domain" in metrics else text
+
+
+def _steering(run: Run) -> str:
+    # The domains are named because a model of one side may have seen none of the other's.
+    left, *_, right = (sample["prompt_fields"]["domain"] for sample in run.samples("_steered"))
+    text = (
+        f" The domain {right} in place of {left}, which stands to its left, moves it by "
+        f"{with_interval(run.metrics, 'bias_shift/domain', '+.1f')}"
+    )
+    if spans_zero(run.metrics, "bias_shift/domain"):
+        return text + ", which spans zero."
+    return text + ("." if run.metrics["bias_shift/domain"] > 0 else ", the wrong way.")
 
 
 def _degenerate(label: str, metrics: Mapping[str, float]) -> Iterator[str]:

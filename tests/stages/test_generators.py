@@ -1,5 +1,6 @@
 import math
 import re
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -9,6 +10,8 @@ from support import made_up_rows, plain_model, results_of, run_here, with_outlet
 
 from biasnews.data.text import sentences
 from biasnews.files import read_jsonl
+from biasnews.report.findings import findings
+from biasnews.report.runs import Run
 
 ROWS = {row["id"]: row for row in with_outlets(made_up_rows(90))}
 
@@ -29,6 +32,15 @@ def test_the_domain_alone_steers_a_model_of_both_sides(grover):
     metrics = results_of(grover.run.folder)
     assert metrics["bias_shift/domain"] == pytest.approx(means["r.org"] - means["l.org"])
     assert metrics["bias_shift/domain_low"] > 0
+
+
+def test_the_findings_name_the_domains_and_say_when_they_steer_the_wrong_way(grover):
+    run = Run.read(grover.run.folder)
+    said = " ".join(findings([run], []))
+    assert "The domain r.org in place of l.org" in said and "wrong way" not in said
+    backwards = {"bias_shift/domain": -2, "bias_shift/domain_low": -3, "bias_shift/domain_high": -1}
+    said = " ".join(findings([replace(run, metrics=run.metrics | backwards)], []))
+    assert "by -2.0 [-3.0, -1.0], the wrong way." in said
 
 
 def test_samples_hold_no_marker_and_the_control_is_the_plain_model_given_the_headline(grover):
