@@ -17,6 +17,11 @@ MIN_STORIES = 5
 _DIGITS = re.compile(r"\d+")
 _SUFFIX = re.compile(r"(.+) [-|–—] ([^|–—]{2,40})")
 _QUOTATION = tuple("\"“‘'")
+_PHOTO_CONTROL = re.compile(
+    r"Hide Caption \d+ of \d+|Enlarge this image toggle caption|Media playback is unsupported on your device"
+    r"|^(?:toggle caption|(?:Image copyright|(?:Image|Media|Hide) caption|Facebook Twitter Pinterest) (?![a-z]))",
+    re.MULTILINE,
+)
 
 
 class Boilerplate:
@@ -40,6 +45,13 @@ class Boilerplate:
             return body
         self.removed.update(part.strip() for part in repeated)
         return "".join(kept).strip()
+
+
+def without_captions(body: str) -> str:
+    """Each caption differs, so it never counts as boilerplate. The photo viewer's controls give it away."""
+    if not _PHOTO_CONTROL.search(body):
+        return body
+    return "".join(part for part in passages(body) if not _PHOTO_CONTROL.search(part)).strip()
 
 
 def passage_identities(body: str) -> set[int]:

@@ -15,9 +15,9 @@ from biasnews.models.scorer_card import ScorerCard
 from biasnews.runtime.store import Stage, Store
 
 VERSIONS = {
-    "prepare": 3,
+    "prepare": 4,
     "scorer": 2,
-    "label": 2,
+    "label": 3,
     "finetune": 1,
     "control": 1,
     "base_perplexity": 1,
