@@ -17,10 +17,8 @@ MIN_STORIES = 5
 _DIGITS = re.compile(r"\d+")
 _SUFFIX = re.compile(r"(.+) [-|–—] ([^|–—]{2,40})")
 _QUOTATION = tuple("\"“‘'")
-_PHOTO_CONTROL = re.compile(
-    r"Hide Caption \d+ of \d+|Enlarge this image toggle caption|Media playback is unsupported on your device"
-    r"|^(?:toggle caption|(?:Image copyright|(?:Image|Media|Hide) caption|Facebook Twitter Pinterest) (?![a-z]))",
-    re.MULTILINE,
+_CAPTION_OPENING = re.compile(
+    r"toggle caption|(?:Image copyright|(?:Image|Media|Hide) caption|Facebook Twitter Pinterest) (?![a-z])"
 )
 
 
@@ -49,9 +47,16 @@ class Boilerplate:
 
 def without_captions(body: str) -> str:
     """Each caption differs, so it never counts as boilerplate. The photo viewer's controls give it away."""
-    if not _PHOTO_CONTROL.search(body):
-        return body
-    return "".join(part for part in passages(body) if not _PHOTO_CONTROL.search(part)).strip()
+    return "".join(part for part in passages(body) if not _is_caption(part)).strip()
+
+
+def _is_caption(part: str) -> bool:
+    return bool(
+        _CAPTION_OPENING.match(part)
+        or "Hide Caption " in part
+        or "Enlarge this image toggle caption" in part
+        or "Media playback is unsupported on your device" in part
+    )
 
 
 def passage_identities(body: str) -> set[int]:

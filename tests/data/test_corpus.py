@@ -11,6 +11,7 @@ from support import made_up_body
 from biasnews.config import Source
 from biasnews.data.corpus import Corpus
 from biasnews.data.duplicates import fingerprints, resembles
+from biasnews.data.outlets import Anonymiser
 from biasnews.data.reader import Entry
 from biasnews.data.speeches import speech_passages
 from biasnews.data.splits import Division, split_corpus
@@ -55,6 +56,36 @@ def test_boilerplate_goes_from_text_without_line_breaks():
     bodies = [made_up_body(n).replace("\n\n", " ") for n in range(6)]
     corpus = clean_corpus([entry(n, f"{body} Follow us on the radio.") for n, body in enumerate(bodies)], 5)
     assert sorted(by_id(corpus, "body").values()) == sorted(bodies)
+
+
+@pytest.mark.parametrize(
+    "caption",
+    [
+        "Photos: The flood A boat drifts. Hide Caption 1 of 2 Photos: The flood A roof. Hide Caption 2 of 2",
+        "Enlarge this image toggle caption Pool Pool",
+        "toggle caption",
+        "Image copyright Pool Image caption A boat drifts",
+        'Media caption "We lost it all"',
+        "Media playback is unsupported on your device Media caption A boat drifts",
+        "Facebook Twitter Pinterest A boat drifts. Photograph: Pool",
+    ],
+)
+def test_a_photo_caption_goes_even_where_it_outweighs_the_story(caption):
+    body = f"{caption}\n\nThe river rose.\n\n{caption}\n\nIt fell again."
+    corpus = clean_corpus([entry(0, body), entry(1)], 5)
+    assert by_id(corpus, "body") == {"0": "The river rose.\n\nIt fell again.", "1": made_up_body(1)}
+    assert corpus.report()["articles_with_captions_removed"] == 1
+    assert Anonymiser([])(body) == "The river rose. It fell again."
+
+
+def test_only_the_caption_goes_from_text_without_line_breaks():
+    body = "The river rose. Image caption A boat drifts. It fell again."
+    assert by_id(clean_corpus([entry(0, body)], 5), "body") == {"0": "The river rose. It fell again."}
+
+
+def test_prose_about_captions_stays():
+    body = "Image copyright law is old.\n\nImage caption models are new.\n\nThe caption was on Pinterest."
+    assert by_id(clean_corpus([entry(0, body)], 5), "body") == {"0": body}
 
 
 def test_copies_of_a_wire_story_share_a_cluster_and_keep_their_text():
