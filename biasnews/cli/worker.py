@@ -3,6 +3,7 @@
 A fresh process per job returns its memory, keeps W&B runs apart, and keeps ranks from replaying a sweep.
 """
 
+import gc
 import logging
 import os
 import signal
@@ -59,6 +60,7 @@ def work(configs: list[Config], command: str, invocation: str = "") -> None:
     from biasnews.stages.job import Job
     from biasnews.stages.plan import Plan
 
+    gc.freeze()  # The collection after each stage then skips what the imports made.
     allow_local_plugins()
     plan = BenchPlan(configs) if command == BENCH_COMMAND else Plan(configs[0])
     config = plan.config
