@@ -8,6 +8,7 @@ from hypothesis import settings
 from playwright.sync_api import sync_playwright
 from support import made_up_rows, run_here, save_tiny, with_outlets, write_lines
 
+from biasnews.cli.launcher import _Launcher
 from biasnews.cli.main import main
 from biasnews.cli.worker import work
 from biasnews.stages.bench.plan import BENCH_COMMAND, BenchPlan
@@ -124,6 +125,18 @@ def command(monkeypatch, capsys, tmp_path):
 
     monkeypatch.chdir(tmp_path)
     return run
+
+
+@pytest.fixture
+def experiment(command, monkeypatch):
+    """Like `command`, with its jobs in this process too, which spares each of them the imports."""
+
+    def in_this_process(launcher, launches):
+        return {job.name: work(job.plan.configs, job.command) for job in launches}
+
+    monkeypatch.setattr(_Launcher, "run", in_this_process)
+    monkeypatch.setenv("HYDRA_FULL_ERROR", "1")
+    return command
 
 
 @pytest.fixture

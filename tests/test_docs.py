@@ -9,8 +9,7 @@ import pytest
 from support import ROOT, made_up_body, made_up_rows, with_outlets
 
 from biasnews.cli.arguments import EXPERIMENT_COMMANDS, parser
-from biasnews.cli.launcher import _Launcher
-from biasnews.cli.worker import work
+from biasnews.cli.plugins import shipped_config
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 ONLY_PARSED = re.compile(r"multi_gpu|submitit|^dashboard|^study")
@@ -56,24 +55,22 @@ def filled(argument, previous, tiny_roberta):
 
 
 @pytest.fixture
-def example(command, tiny, tiny_roberta, monkeypatch):
-    def in_this_process(launcher, launches):  # It spares each job the imports.
-        return {job.name: work(job.plan.configs, job.command) for job in launches}
-
-    monkeypatch.setattr(_Launcher, "run", in_this_process)
-    monkeypatch.setenv("HYDRA_FULL_ERROR", "1")
+def example(experiment, tiny, tiny_gpt2, tiny_roberta):
+    default_reader = Path(shipped_config().evaluate.language_model)
+    default_reader.parent.mkdir(exist_ok=True)
+    default_reader.symlink_to(tiny_gpt2)  # A folder of that name comes before the hub.
     small = dict(override.split("=", 1) for override in tiny) | {"data.validation_share": "0.2"}
     small |= {"data.path": "news.csv", "scorer.data.path": "rated.csv"}
 
     def run(name, *given):
         given = [filled(a, before, tiny_roberta) for a, before in zip(given, [name, *given], strict=False)]
         if name not in EXPERIMENT_COMMANDS:
-            return command(name, *given)
+            return experiment(name, *given)
         flags = [argument for argument in given if "=" not in argument]
         own = dict(argument.split("=", 1) for argument in given if "=" in argument)
         kept = {key: own[key] for key in ("data.path", "scorer.data.path") if key in own}
         kept |= {key: "2" for key in own if key.endswith("n_trials")}
-        return command(name, *flags, *(f"{key}={value}" for key, value in (own | small | kept).items()))
+        return experiment(name, *flags, *(f"{key}={value}" for key, value in (own | small | kept).items()))
 
     return run
 

@@ -34,7 +34,10 @@ def test_two_jobs_on_two_ddp_ranks_give_two_runs_like_those_of_one_process(tiny,
     assert sorted(run["name"] for run in leet("runs", tmp_path)["runs"]) == [reference.scorer.name, *names]
 
 
-@pytest.mark.parametrize(("strategy", "ranks", "held"), [("fsdp", 2, "50%"), ("ddp", 3, "100%")])
+@pytest.mark.parametrize(
+    ("strategy", "ranks", "held"),
+    [("fsdp", 2, "50%"), pytest.param("ddp", 3, "100%", marks=pytest.mark.slow)],
+)
 def test_sharding_and_three_ranks_change_nothing(tiny, reference, tmp_path, strategy, ranks, held):
     hardware = [
         f"hardware.strategy={strategy}",

@@ -97,6 +97,12 @@ def kill_inside(stage, arguments, root, rng):
     pytest.fail(f"no kill landed inside {stage.name}")
 
 
+def copy_up_to_labels(plan, root):
+    for kind in ("prepare", "scorer", "label"):
+        for folder in plan.store.cache.glob(f"{kind}-*"):
+            shutil.copytree(folder, root / "cache" / folder.name)
+
+
 def assert_nothing_lost(run, undisturbed):
     assert results_of(run) == results_of(undisturbed.run.folder)
     for name in ("samples.jsonl", "model/model.safetensors"):
@@ -127,7 +133,7 @@ def test_kills_lose_nothing(longer, undisturbed, tmp_path, stages, seed):
 
 def test_each_signal_resumes_training_from_a_checkpoint(longer, undisturbed, tmp_path):
     arguments = ["run", *longer, f"output_dir={tmp_path}"]
-    run_here("label", *arguments[1:])
+    copy_up_to_labels(undisturbed, tmp_path)
     checkpoint = tmp_path / "cache" / "unfinished" / undisturbed.finetune.name / "resume" / "last.ckpt"
 
     def advanced():
@@ -137,7 +143,7 @@ def test_each_signal_resumes_training_from_a_checkpoint(longer, undisturbed, tmp
     assert stop_when(arguments, advanced(), signal.SIGINT).returncode == 130
     assert stop_when(arguments, advanced(), signal.SIGTERM, whole_group=False).returncode == 143
     assert "resuming after step" in stop_when(arguments, advanced(), signal.SIGKILL).stderr
-    assert_nothing_lost(printed_folder(cli(*arguments)), undisturbed)
+    assert_nothing_lost(run_here(*arguments).run.folder, undisturbed)
 
 
 @pytest.mark.slow
@@ -166,7 +172,7 @@ def _is_our_worker(info):
 
 def test_a_full_disk_never_becomes_a_result(tiny, reference, tmp_path):
     arguments = ["run", *tiny, f"output_dir={tmp_path}"]
-    run_here("label", *arguments[1:])
+    copy_up_to_labels(reference, tmp_path)
 
     def no_room_for_weights():
         resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import yaml
-from support import cli, finished, leet, plain_model, printed_folder, read_rows, run_record, start_cli
+from support import cli, leet, plain_model, printed_folder, read_rows, run_record
 
 from biasnews.cli.experiment import _sweep_group
 from biasnews.cli.launcher import time_left
@@ -164,13 +164,11 @@ def test_a_detector_in_the_users_folder_joins_in_and_an_edit_is_noticed(tiny, re
     assert "jobs: 1, done: 0" in cli(*arguments, "--dry-run", cwd=tmp_path).stdout
 
 
-def test_a_search_minimises_validation_perplexity(tiny, reference, tmp_path):
+def test_a_search_minimises_validation_perplexity(experiment, tiny, reference, tmp_path):
     shutil.copytree(reference.store.cache, tmp_path / "cache")
     fixed = [override for override in tiny if not override.startswith("train.learning_rate")]
-    search = start_cli(
-        "finetune", *fixed, "sweep=search", "hydra.sweeper.n_trials=2", f"output_dir={tmp_path}"
-    )
-    folders = finished(search).stdout.splitlines()[-2:]
+    search = ["sweep=search", "hydra.sweeper.n_trials=2", f"output_dir={tmp_path}"]
+    folders = experiment("finetune", *fixed, *search).splitlines()[-2:]
     best = yaml.safe_load(next(tmp_path.glob("sweeps/*/optimization_results.yaml")).read_text())
     tried = {read_json(tmp_path / folder / "metrics.json")["perplexity/validation"] for folder in folders}
     assert (len(tried), best["best_value"]) == (2, min(tried))

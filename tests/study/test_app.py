@@ -75,7 +75,8 @@ def test_the_whole_study_in_chromium(make_study, serve, browser, width, keyboard
     assert all(row["seconds"] > 0 for row in rows)
 
 
-def test_200_participants_lose_no_acknowledged_answer_when_the_server_is_killed(make_study, serve):
+@pytest.mark.parametrize("crowd", [30, pytest.param(200, marks=pytest.mark.slow)])
+def test_a_crowd_loses_no_acknowledged_answer_when_the_server_is_killed(make_study, serve, crowd):
     study, acknowledged, broken = make_study(), {}, []
     process, address = serve(study)
 
@@ -100,7 +101,7 @@ def test_200_participants_lose_no_acknowledged_answer_when_the_server_is_killed(
         return {(row["platform_id"], row["position"]): row["answer"] for row in Answers(study).everything()}
 
     async def kill_midway():
-        while len(acknowledged) < 2000:
+        while len(acknowledged) < 10 * crowd:
             await asyncio.sleep(0.01)
         process.kill()
         process.wait()
@@ -108,12 +109,12 @@ def test_200_participants_lose_no_acknowledged_answer_when_the_server_is_killed(
         await asyncio.to_thread(serve, study, httpx.URL(address).port)
 
     async def everyone():
-        await asyncio.wait_for(asyncio.gather(kill_midway(), *map(take_part, range(200))), 400)
+        await asyncio.wait_for(asyncio.gather(kill_midway(), *map(take_part, range(crowd))), 400)
 
     asyncio.run(everyone())
-    assert len(set(broken)) > 100
+    assert len(set(broken)) > crowd / 2
     assert acknowledged.items() <= stored().items()
-    assert len([answer for answer in stored().values() if answer]) == 200 * 22
+    assert len([answer for answer in stored().values() if answer]) == crowd * 22
     assert b"127.0.0.1" not in (study / "answers.sqlite").read_bytes()
     assert "127.0.0.1" not in "".join(process.communicate())
 
