@@ -1,12 +1,13 @@
 import os
 import shutil
 import sys
+from dataclasses import replace
 
 import pytest
+import torch
 import transformers
 from hypothesis import settings
-from playwright.sync_api import sync_playwright
-from support import made_up_rows, run_here, save_tiny, with_outlets, write_lines
+from support import BF16, FP32, made_up_rows, run_here, save_tiny, with_outlets, write_lines
 
 from biasnews.cli.launcher import _Launcher
 from biasnews.cli.main import main
@@ -15,6 +16,22 @@ from biasnews.stages.bench.plan import BENCH_COMMAND, BenchPlan
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+            item.add_marker(pytest.mark.skip(reason="there is no GPU"))
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
+def fp32(request):
+    return replace(FP32, device=torch.device(request.param))
+
+
+@pytest.fixture
+def bf16(fp32):
+    return replace(BF16, device=fp32.device)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -143,5 +160,7 @@ def experiment(command, monkeypatch):
 def browser():
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])

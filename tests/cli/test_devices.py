@@ -1,4 +1,4 @@
-"""Real processes on gloo: hardware changes only the speed."""
+"""Real processes, on gloo or a GPU: hardware changes only the speed."""
 
 import socket
 import sys
@@ -46,6 +46,15 @@ def test_sharding_and_three_ranks_change_nothing(tiny, reference, tmp_path, stra
     ]
     result = cli("run", *tiny, *hardware, f"output_dir={tmp_path}")
     assert result.stderr.count(f"{ranks} processes, each with {held} of the weights") == 2
+    assert_same_experiment(printed_folder(result), reference)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("hardware", ["auto", "multi_gpu", "fsdp", "job_per_gpu"])
+def test_gpus_change_nothing(tiny, reference, tmp_path, hardware):
+    settings = [setting for setting in tiny if setting != "hardware=cpu"]
+    result = cli("run", "-m", *settings, f"hardware={hardware}", "side=right,left", f"output_dir={tmp_path}")
+    assert "accelerator: gpu" in (printed_folder(result) / "config.yaml").read_text()
     assert_same_experiment(printed_folder(result), reference)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from support import BF16, FP32, made_up_body, plain_model, save_tiny, tiny_tokenizer
+from support import FP32, made_up_body, plain_model, save_tiny, tiny_tokenizer
 
 from biasnews.data.formats import MARKERS
 from biasnews.data.packing import training_windows
@@ -28,26 +28,27 @@ def plain_loss(network, tokens):
     return -log_probs(network, tokens[:-1])[range(len(tokens) - 1), tokens[1:].tolist()].sum()
 
 
-def test_loss_and_gradients_match_articles_run_alone(any_family, monkeypatch):
+def test_loss_and_gradients_match_articles_run_alone(any_family, fp32, monkeypatch):
     monkeypatch.setattr(loss, "CHUNK_TOKENS", 32)
-    model, plain = LanguageModel(any_family, 64, FP32).eval(), plain_model(any_family)
+    model, plain = LanguageModel(any_family, 64, fp32).to(fp32.device).eval(), plain_model(any_family)
     windows = [w for whole in model.documents(BODIES) for w in training_windows(whole.tokens, 64)]
-    ours, theirs = model(windows), sum(plain_loss(plain, window.tokens) for window in windows)
+    ours, theirs = model(windows).cpu(), sum(plain_loss(plain, window.tokens) for window in windows)
     (ours / 7).backward()
     (theirs / 7).backward()
+    model.cpu()
     torch.testing.assert_close(ours, theirs)
     for name, weight in plain.named_parameters():
         torch.testing.assert_close(model.network.get_parameter(name).grad, weight.grad, atol=2e-4, rtol=1e-3)
 
 
-def test_bf16_loss_and_gradients_stay_near_the_plain_ones(any_family):
-    model, plain = LanguageModel(any_family, 64, BF16).eval(), plain_model(any_family)
+def test_bf16_loss_and_gradients_stay_near_the_plain_ones(any_family, bf16):
+    model, plain = LanguageModel(any_family, 64, bf16).to(bf16.device).eval(), plain_model(any_family)
     windows = [w for whole in model.documents(BODIES) for w in training_windows(whole.tokens, 64)]
     ours, theirs = model(windows), sum(plain_loss(plain, window.tokens) for window in windows)
     (ours + theirs).backward()
     assert ours.item() == pytest.approx(theirs.item(), rel=2e-3)
     found, expected = (
-        torch.cat([w.grad.flatten() for w in net.parameters()]) for net in (model.network, plain)
+        torch.cat([w.grad.flatten().cpu() for w in net.parameters()]) for net in (model.network, plain)
     )
     assert (found - expected).norm() < 0.05 * expected.norm()
 
@@ -66,8 +67,8 @@ def test_attention_in_blocks_is_the_formula_even_with_keys_far_from_zero(tokens,
         assert (got - wanted).norm() <= 0.02 * wanted.norm() + 1e-9
 
 
-def test_editing_one_article_leaves_its_neighbour_unchanged(any_family):
-    model = LanguageModel(any_family, 64, FP32).eval()
+def test_editing_one_article_leaves_its_neighbour_unchanged(any_family, bf16):
+    model = LanguageModel(any_family, 64, bf16).to(bf16.device).eval()
     neighbour = np.arange(20, 30)
     before, after = (model.features([np.full(5, token), neighbour]) for token in (3, 4))
     assert torch.equal(before[5:], after[5:])
@@ -75,9 +76,9 @@ def test_editing_one_article_leaves_its_neighbour_unchanged(any_family):
 
 
 @pytest.mark.parametrize("batch_tokens", [1, 4096])
-def test_perplexity_matches_a_token_by_token_count_at_any_batch_size(tiny_gpt2, batch_tokens):
+def test_perplexity_matches_a_token_by_token_count_at_any_batch_size(tiny_gpt2, fp32, batch_tokens):
     model, plain = (
-        LanguageModel(tiny_gpt2, 16, replace(FP32, batch_tokens=batch_tokens)),
+        LanguageModel(tiny_gpt2, 16, replace(fp32, batch_tokens=batch_tokens)),
         plain_model(tiny_gpt2),
     )
     expected = []
@@ -96,14 +97,14 @@ def test_an_unlikely_token_does_not_underflow():
     assert loss.summed_cross_entropy(hidden, head, torch.tensor([1]), torch.float32) == 300
 
 
-def test_bf16_stays_accurate_when_logits_lie_far_from_zero(tiny_gpt2):
+def test_bf16_stays_accurate_when_logits_lie_far_from_zero(tiny_gpt2, bf16):
     def shifted(compute):
         model = LanguageModel(tiny_gpt2, 64, compute)
         head = model.network.lm_head
         head.weight = torch.nn.Parameter(head.weight + 30)  # No probability changes.
         return model.frozen().likelihoods(BODIES)
 
-    np.testing.assert_allclose(shifted(BF16), shifted(FP32), rtol=3e-3)
+    np.testing.assert_allclose(shifted(bf16), shifted(FP32), rtol=3e-3)
 
 
 def test_each_end_token_has_a_label_and_nothing_else_is_added(tiny_gpt2):

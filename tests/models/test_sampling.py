@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -12,6 +14,7 @@ from biasnews.models.decoding import Prompt, continue_prompts
 from biasnews.models.language import LanguageModel
 from biasnews.models.sampling import next_tokens, sample_random
 
+GPU = torch.device("cuda:0")
 GREEDY = Decoding(top_p=1, top_k=None, temperature=0)
 NUCLEUS = Decoding(top_p=0.95, top_k=None, temperature=1)
 RAGGED = [[0, 30, 31], [0, *range(40, 60)], [0], [0, *range(100, 109)]]
@@ -19,7 +22,7 @@ RAGGED = [[0, 30, 31], [0, *range(40, 60)], [0], [0, *range(100, 109)]]
 
 def counts(logits, decoding, draws):
     tokens = next_tokens(logits.expand(draws, -1), decoding, [np.random.default_rng(0)] * draws)
-    return np.bincount(tokens, minlength=logits.shape[-1])
+    return np.bincount(tokens.cpu(), minlength=logits.shape[-1])
 
 
 def prompts(token_lists, seed=0):
@@ -30,12 +33,14 @@ def prompts(token_lists, seed=0):
     ("top_p", "top_k", "temperature"),
     [(0.95, None, 1), (0.3, None, 1), (0.8, 12, 0.7), (1, 5, 1), (1, None, 2)],
 )
-def test_the_distribution_is_that_of_transformers(top_p, top_k, temperature):
+def test_the_distribution_is_that_of_transformers(fp32, top_p, top_k, temperature):
     logits = torch.randn(1, 60, generator=torch.Generator().manual_seed(0))
     warped = TemperatureLogitsWarper(float(temperature))(None, logits)
     warped = TopPLogitsWarper(top_p)(None, TopKLogitsWarper(top_k or 60)(None, warped))
     expected = warped[0].double().softmax(-1).numpy()
-    found = counts(logits, Decoding(top_p=top_p, top_k=top_k, temperature=temperature), 30_000)
+    found = counts(
+        logits.to(fp32.device), Decoding(top_p=top_p, top_k=top_k, temperature=temperature), 30_000
+    )
     assert ((found > 0) == (expected > 0)).all()
     assert chisquare(found[expected > 0], 30_000 * expected[expected > 0]).pvalue > 0.001
 
@@ -44,8 +49,8 @@ def test_there_is_no_hidden_top_k_and_ties_do_not_widen_the_nucleus():
     assert (counts(torch.zeros(1, 128), NUCLEUS, 5000) > 0).sum() == 122  # 0.95 of 128 is 121.6
 
 
-def test_greedy_output_in_a_ragged_batch_is_that_of_each_prompt_alone(any_family):
-    model, plain = LanguageModel(any_family, 64, FP32).frozen(), plain_model(any_family)
+def test_greedy_output_in_a_ragged_batch_is_that_of_each_prompt_alone(any_family, fp32):
+    model, plain = LanguageModel(any_family, 64, fp32).frozen(), plain_model(any_family)
     expected = [
         plain.generate(
             torch.tensor([tokens]),
@@ -59,9 +64,9 @@ def test_greedy_output_in_a_ragged_batch_is_that_of_each_prompt_alone(any_family
     assert continue_prompts(model, prompts(RAGGED), GREEDY, 12, 12) == expected
 
 
-def test_a_sample_follows_its_seed_and_not_its_batch_while_rows_end_at_different_times(any_family):
-    model = LanguageModel(any_family, 64, FP32).frozen()
-    model.head.register_forward_hook(lambda _, __, logits: logits.index_fill(-1, torch.tensor([0]), 4.5))
+def test_a_sample_follows_its_seed_and_not_its_batch_while_rows_end_at_different_times(any_family, fp32):
+    model, end = LanguageModel(any_family, 64, fp32).frozen(), torch.tensor([0], device=fp32.device)
+    model.head.register_forward_hook(lambda _, __, logits: logits.index_fill(-1, end, 4.5))
     together = continue_prompts(model, prompts(RAGGED), NUCLEUS, 2, 60)
     assert together == [continue_prompts(model, prompts([tokens]), NUCLEUS, 2, 60)[0] for tokens in RAGGED]
     assert len(set(map(len, together))) > 2
@@ -99,7 +104,13 @@ class RecordedDecoder(GraphDecoder):
 @pytest.mark.parametrize("family", ["gpt2", "gpt_neox", "llama"])
 @pytest.mark.parametrize(
     ("kind", "compute", "error"),
-    [(PagedDecoder, FP32, 1e-4), (PagedDecoder, BF16, 0.1), (RecordedDecoder, FP32, 1e-4)],
+    [
+        (PagedDecoder, FP32, 1e-4),
+        (PagedDecoder, BF16, 0.1),
+        (RecordedDecoder, FP32, 1e-4),
+        pytest.param(GraphDecoder, replace(FP32, device=GPU), 1e-4, marks=pytest.mark.gpu),
+        pytest.param(GraphDecoder, replace(BF16, device=GPU), 0.1, marks=pytest.mark.gpu),
+    ],
 )
 @torch.inference_mode()
 def test_each_decoder_gives_the_plain_logits_across_pages_while_rows_end(
@@ -114,7 +125,7 @@ def test_each_decoder_gives_the_plain_logits_across_pages_while_rows_end(
     for rows in ([0, 1, 2, 3], [0, 1, 2, 3], [0, 3, 2], [0, 1, 2], [2, 1], [0, 1]):
         tokens = torch.tensor(random.integers(300, size=len(rows)))
         sequences = [[*sequences[row], token] for row, token in zip(rows, tokens.tolist(), strict=True)]
-        logits = decoder.step(rows, tokens)
+        logits = decoder.step(rows, tokens.to(compute.device)).cpu()
         expected = torch.stack([plain(torch.tensor([sequence])).logits[0, -1] for sequence in sequences])
         torch.testing.assert_close(logits.log_softmax(-1), expected.log_softmax(-1), atol=error, rtol=0)
 

@@ -1,5 +1,6 @@
 import os
 import signal
+from functools import partial
 
 import numpy as np
 import pytest
@@ -24,16 +25,16 @@ STEPS = 5
 def train(tiny, tiny_gpt2, tmp_path):
     """Train the tiny generator; `watch(module, row)` sees each logged step."""
 
-    def fit(*overrides, folder="a", watch=lambda module, row: None, validation=None):
+    def fit(*overrides, folder="a", watch=lambda module, row: None, validation=None, compute=FP32):
         config = make_plan(*tiny, *overrides).config
-        model = LanguageModel(tiny_gpt2, 64, FP32)
+        model = LanguageModel(tiny_gpt2, 64, compute)
         documents = model.format.documents([made_up_body(n, sentences=4 + n % 5) for n in range(30)])
         steps = token_steps(
             [w for whole in documents for w in training_windows(whole.tokens, 64)], 200, STEPS
         )
         schedule = Schedule(steps, validation or scoring_windows(documents[-1], 64), 2, seed=0)
         module = Generator(model, config.train, schedule)
-        training = Training(config.hardware, FP32, World())
+        training = Training(config.hardware, compute, World())
         return module, training.fit("test", module, tmp_path / folder, lambda row: watch(module, row))
 
     return fit
@@ -43,8 +44,8 @@ def curve(module, key):
     return {row["step"]: row[key] for row in module.history if key in row}
 
 
-def test_training_matches_a_plain_loop(train, tiny_gpt2):
-    module, _ = train("train.warmup_share=0.2", "train.weight_decay=0")
+def test_training_matches_a_plain_loop(train, tiny_gpt2, fp32):
+    module, _ = train("train.warmup_share=0.2", "train.weight_decay=0", compute=fp32)
     plain = plain_model(tiny_gpt2)
     optimiser, losses = torch.optim.AdamW(plain.parameters(), betas=(0.5, 0.999), weight_decay=0), []
     for windows, share in zip(module.schedule.steps, [0.5, 1, 0.75, 0.5, 0.25], strict=True):
@@ -60,7 +61,7 @@ def test_training_matches_a_plain_loop(train, tiny_gpt2):
     assert list(curve(module, "train/loss").values()) == pytest.approx(losses, rel=1e-4)
 
 
-def test_a_global_batch_gives_the_same_gradient_and_validation_however_it_is_split(train):
+def test_a_global_batch_gives_the_same_gradient_and_validation_however_it_is_split(train, fp32):
     def first_gradient_and_module(*overrides):
         gradients = []
 
@@ -70,7 +71,7 @@ def test_a_global_batch_gives_the_same_gradient_and_validation_however_it_is_spl
             )
 
         with register_optimizer_step_pre_hook(keep):
-            module, _ = train("train.max_grad_norm=1e9", *overrides)
+            module, _ = train("train.max_grad_norm=1e9", *overrides, compute=fp32)
         return gradients[0], module
 
     whole, one_pass = first_gradient_and_module("hardware.micro_batch_tokens=9999")
@@ -96,7 +97,8 @@ def test_the_default_recipe_keeps_attention_on_its_fused_kernel(train):
 
 
 @pytest.mark.parametrize("lora", ["null", "4"])
-def test_a_run_stopped_at_any_step_ends_with_the_same_weights(train, lora):
+def test_a_run_stopped_at_any_step_ends_with_the_same_weights(train, fp32, lora):
+    train = partial(train, compute=fp32)
     settings = ("train.dropout=0.2", f"train.lora_rank={lora}")
     undisturbed, expected = train(*settings)
     for last in range(1, STEPS):

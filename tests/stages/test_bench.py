@@ -1,11 +1,12 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from sklearn.metrics import roc_auc_score
-from support import FP32, cli, make_plan, plain_model, printed_folder
+from support import BF16, FP32, cli, make_plan, plain_model, printed_folder
 
 from biasnews.detectors.grover import Grover
 from biasnews.detectors.saved import DetectorCard, fused
@@ -146,3 +147,26 @@ def test_a_users_detector_joins_the_bench_on_two_processes_and_nothing_is_traine
     assert ours["eer/excerpt/roberta"] == before["eer/excerpt/roberta"]
     assert "eer/excerpt/mine" in ours
     assert not (folder / "detectors" / "fusion").exists()  # It would need the user's code.
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("precision", "agreement"), [("fp32", 0.999), ("bf16", 0.9)])
+def test_a_saved_detector_scores_alike_on_a_gpu(bench, pairs, scores, precision, agreement):
+    compute = replace({"fp32": FP32, "bf16": BF16}[precision], device=torch.device("cuda:0"))
+    wanted = "split == 'test' and view == 'excerpt'"
+    for name in ("fusion", "gltr", "grover", "roberta"):
+        folder = bench.bench.folder / "detectors" / name
+        card = DetectorCard.read(folder)
+        found = fused(card.load(folder, compute), card.head)(list(pairs.query(wanted).machine))
+        expected = scores.query(f"{wanted} and detector == '{name}'").machine
+        assert np.corrcoef(found, expected)[0, 1] > agreement
+
+
+@pytest.mark.gpu
+def test_the_learners_learn_on_a_gpu_in_bf16(bench_settings, tmp_path):
+    sweep = ["-m", "side=left,right", "model.format=plain,fields", f"output_dir={tmp_path}"]
+    result = cli(
+        "bench-detectors", *bench_settings, *sweep, "hardware.accelerator=gpu", "hardware.precision=bf16"
+    )
+    metrics = read_json(printed_folder(result) / "metrics.json")
+    assert max(metrics[f"eer/20_tokens/{name}"] for name in ("roberta", "grover", "tfidf", "fusion")) < 0.2
