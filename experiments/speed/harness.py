@@ -29,6 +29,11 @@ class Setting:
     def device(self) -> str:
         return "cuda" if self.on_gpu else "cpu"
 
+    @property
+    def scale(self) -> int:
+        """A GPU needs more work at once to be kept busy."""
+        return 16 if self.on_gpu else 1
+
 
 @dataclass(frozen=True)
 class Result:

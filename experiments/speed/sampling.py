@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 from harness import (
@@ -40,14 +41,19 @@ def ours(setting: Setting, config: Config) -> Sampler:
     return lambda count: sum(map(len, continue_prompts(model, prompts, config.decoding, count, count)))
 
 
-def generate(setting: Setting, config: Config) -> Sampler:
+def generate(setting: Setting, config: Config, **extra: Any) -> Sampler:
     transformers, name = stock_transformers(), config.model.name
     network = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="bfloat16").to(setting.device)
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, padding_side="left")
     tokenizer.pad_token = tokenizer.eos_token
     prompts = {"input_ids": ragged_prompts(tokenizer, setting.bodies)}
     batch = tokenizer.pad(prompts, return_tensors="pt").to(setting.device)
-    options = {"do_sample": True, "top_p": config.decoding.top_p, "top_k": config.decoding.top_k or 0}
+    options = {
+        "do_sample": True,
+        "top_p": config.decoding.top_p,
+        "top_k": config.decoding.top_k or 0,
+        **extra,
+    }
 
     def sample(count: int) -> int:
         tokens = network.generate(**batch, **options, min_new_tokens=count, max_new_tokens=count).cpu()
@@ -80,12 +86,16 @@ def translate2(setting: Setting, config: Config) -> Sampler:
 
 def timed(build: Callable[..., Sampler], setting: Setting, config: Config, count: int, rounds: int) -> Values:
     sample = build(setting, config)
-    sample(2)
+    sample(count if setting.on_gpu else 2)  # A compiled peer is compiled for one length.
     return rates(lambda: sample(count), rounds)
 
 
 def results(setting: Setting) -> Iterator[Result]:
-    builders = {OURS: ours, "generate, bf16": generate, "CTranslate2, int8": translate2}
+    builders = {OURS: ours, "generate, bf16": generate}
+    if setting.on_gpu:
+        builders["generate, bf16, compiled"] = partial(generate, cache_implementation="static")
+    if find_spec("ctranslate2"):
+        builders["CTranslate2, int8"] = translate2
     for decoding, count, rounds in (
         ("nucleus", 128, setting.rounds),
         ("nucleus", 512, max(setting.rounds // 2, 1)),

@@ -69,26 +69,30 @@ def window_texts(folder: Path, texts: list[str]) -> list[str]:
     return [tokenizer.decode(window) for window in sorted(windows, key=len)]
 
 
+def scored(setting: Setting) -> list[str]:
+    return setting.bodies[: ARTICLES * setting.scale]
+
+
 def score_ours(setting: Setting, folder: Path) -> Values:
     compute = our_compute()
     from biasnews.models.scorer import BiasScorer
 
     scorer = BiasScorer(folder, compute)
     scorer(setting.bodies[-4:])
-    return rates(lambda: len(scorer(setting.bodies[:ARTICLES])), setting.rounds)
+    return rates(lambda: len(scorer(scored(setting))), setting.rounds)
 
 
 def stock_pipeline(folder: Path, dtype: str) -> Any:
-    pipeline = stock_transformers().pipeline
-    return pipeline(
-        "text-classification", str(folder), dtype=dtype, batch_size=PIPELINE_BATCH, truncation=True
-    )
+    import torch
+
+    pipeline, size = stock_transformers().pipeline, PIPELINE_BATCH * (8 if torch.cuda.is_available() else 1)
+    return pipeline("text-classification", str(folder), dtype=dtype, batch_size=size, truncation=True)
 
 
 def score_stock(setting: Setting, folder: Path, windows: list[str], dtype: str) -> Values:
     classify = stock_pipeline(folder, dtype)
     classify(windows[-PIPELINE_BATCH:])
-    return rates(lambda: classify(windows) and ARTICLES, setting.rounds)
+    return rates(lambda: classify(windows) and len(scored(setting)), setting.rounds)
 
 
 def zero_shot_specs() -> dict[str, dict[str, Any]]:
@@ -98,7 +102,10 @@ def zero_shot_specs() -> dict[str, dict[str, Any]]:
 
 
 def excerpts(setting: Setting) -> list[str]:
-    return [first_words(normalise(body), DETECTED_WORDS) for body in setting.bodies[:DETECTED]]
+    return [
+        first_words(normalise(body), DETECTED_WORDS)
+        for body in setting.bodies[: DETECTED * (4 if setting.on_gpu else 1)]
+    ]
 
 
 def detect_ours(setting: Setting) -> Values:
@@ -139,7 +146,7 @@ def detect_stock(setting: Setting) -> Values:
 
 def results(setting: Setting) -> Iterator[Result]:
     folder = alone(untrained_scorer, setting, "scorer=short")[0]
-    windows = alone(window_texts, folder, setting.bodies[:ARTICLES])[0]
+    windows = alone(window_texts, folder, scored(setting))[0]
     contenders = {
         OURS: partial(score_ours, setting, folder),
         "pipeline, fp32": partial(score_stock, setting, folder, windows, "float32"),

@@ -59,7 +59,7 @@ def weights_file(setting: Setting, recipe: Recipe, step: int) -> Path:
 
 
 def batch_tokens(setting: Setting) -> int:
-    return 32768 if setting.on_gpu else shipped_config().train.batch_tokens
+    return shipped_config().train.batch_tokens * setting.scale
 
 
 def train_ours(setting: Setting, recipe: Recipe) -> list[tuple[float, int]]:
