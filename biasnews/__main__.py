@@ -1,3 +1,3 @@
-from biasnews.cli.main import main
+from biasnews.cli.main import program
 
-main()
+program()

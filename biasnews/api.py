@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -16,11 +16,13 @@ from biasnews.data.text import article_text
 from biasnews.errors import UserError
 from biasnews.models.scorer_card import ScorerCard
 from biasnews.report.runs import find_runs, run_rows
+lazy from biasnews.cli.detect import ChosenDetector
+lazy from biasnews.models.scorer import BiasScorer
 
 __all__ = ["UserError", "detect", "load_articles", "load_runs", "score"]
 
 Place = str | PathLike[str]
-Texts: TypeAlias = str | Iterable[str | None] | pd.DataFrame
+type Texts = str | Iterable[str | None] | pd.DataFrame
 """A text, several, or a frame with a `body` column. The result has the index of a frame or series."""
 Device = Literal["auto", "cpu", "gpu"]
 
@@ -36,9 +38,7 @@ def score(
 ) -> pd.DataFrame:
     """The columns that `biasnews score` adds. A frame's `headline` is read too."""
     frame, card, compute = _frame(texts), ScorerCard.read(Path(scorer)), compute_for(device, precision)
-    from biasnews.models.scorer import BiasScorer
-
-    whole = list(map(article_text, frame.headline, frame.body))
+    whole = list(map(article_text, frame.headline, frame.body, strict=True))
     scores = for_each_text("score", BiasScorer(Path(scorer), compute), whole)
     return pd.DataFrame(card.columns(scores), frame.index)
 
@@ -48,8 +48,6 @@ def detect(
 ) -> pd.DataFrame:
     """The columns that `biasnews detect` adds. `detector` is a name, or a saved detector's folder."""
     frame, compute = _frame(texts), compute_for(device, precision)
-    from biasnews.cli.detect import ChosenDetector
-
     chosen = ChosenDetector(str(detector))
     scorer, bodies = chosen.scorer(chosen.members(compute)), list(map(normalise, frame.body))
     return pd.DataFrame(chosen.columns(scorer, bodies), frame.index)

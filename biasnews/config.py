@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -278,10 +278,7 @@ class Config(Settings):
         return self
 
 
-S = TypeVar("S", bound=Settings)
-
-
-def validated(kind: type[S], values: Any, place: Path | None = None) -> S:
+def validated[S: Settings](kind: type[S], values: Any, place: Path | None = None) -> S:
     """Build settings, with each fault named by its override key."""
     try:
         return kind.model_validate(values)

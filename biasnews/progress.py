@@ -3,11 +3,8 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from tqdm import tqdm
-
-T = TypeVar("T")
 
 
 def _speaks() -> bool:
@@ -20,7 +17,7 @@ def note(message: str) -> None:
         print(("\r\033[K" if sys.stderr.isatty() else "") + message, file=sys.stderr, flush=True)
 
 
-def counted(label: str, articles: Iterable[T], total: int | None = None) -> Iterator[T]:
+def counted[T](label: str, articles: Iterable[T], total: int | None = None) -> Iterator[T]:
     with progress_bar(label, total, "article") as bar:
         for article in articles:
             yield article

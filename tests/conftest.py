@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -16,6 +17,10 @@ from biasnews.stages.bench.plan import BENCH_COMMAND, BenchPlan
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_unconfigure():
+    gc.unfreeze()  # Jobs that ran in this process froze objects, which Triton would report as leaks.
 
 
 def pytest_collection_modifyitems(items):

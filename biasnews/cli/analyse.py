@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,9 +26,8 @@ from biasnews.report.samples import examples
 from biasnews.report.tables import Table
 from biasnews.report.terminal import show
 from biasnews.stages import corpus_figures
-
-if TYPE_CHECKING:
-    from biasnews.models.scorer import BiasScorer
+lazy from biasnews.models.scorer import BiasScorer
+lazy from biasnews.models.scorer_quality import scorer_metrics, with_scores
 
 
 def stats(options: Namespace) -> None:
@@ -126,8 +125,6 @@ def scorer(options: Namespace) -> None:
     if not articles:
         raise UserError(f"{', '.join(options.files)}: no articles with a rating or a class")
     model = load_scorer(options)
-    from biasnews.models.scorer_quality import scorer_metrics, with_scores
-
     known = resembles(fingerprints([a["body"] for a in articles]), np.load(options.scorer / FINGERPRINTS))
     note(f"testing on {(~known).sum():,} articles; left out {known.sum():,} that the scorer had learnt from")
     if not (articles := [article for article, seen in zip(articles, known, strict=True) if not seen]):
@@ -175,7 +172,7 @@ def _rating(article: Article | Row) -> float | None:
     return CLASS_RATING.get(article["leaning"] or "") if article["bias"] is None else article["bias"]
 
 
-def _sides(articles: Sequence[Row], scorer: "BiasScorer | None") -> list[str]:
+def _sides(articles: Sequence[Row], scorer: BiasScorer | None) -> list[str]:
     """By the scorer if there is one, else by the corpus; empty where unknown."""
     texts = [article_text(article["headline"], article["body"]) for article in articles] if scorer else []
     ratings = for_each_text("score", scorer, texts) if scorer else map(_rating, articles)

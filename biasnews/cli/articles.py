@@ -5,6 +5,8 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
+lazy import pyarrow as pa
+
 from biasnews.cli.rows import (
     chosen_compute,
     cleaned_corpus,
@@ -23,6 +25,13 @@ from biasnews.data.tables import write_rows
 from biasnews.errors import UserError
 from biasnews.models.scorer_card import ScorerCard
 from biasnews.progress import counted, note, progress_bar
+lazy from biasnews.data.corpus import SCHEMA
+lazy from biasnews.data.formats import FieldFormat, field_texts
+lazy from biasnews.metrics.accumulators import Perplexity
+lazy from biasnews.models.decoding import Prompt, continue_prompts
+lazy from biasnews.models.language import LanguageModel
+lazy from biasnews.models.sampling import sample_random
+lazy from biasnews.report.terminal import print_figures
 
 _INGESTED = ("id", "headline", "body", "domain", "date", "authors", "bias", "leaning")
 
@@ -31,9 +40,6 @@ def ingest(options: Namespace) -> None:
     entries = read_entries(options, options.out, options.dropped)
     if options.dropped and options.dropped.absolute() == options.out.absolute():
         raise UserError(f"{options.out}: cannot hold both the articles and the dropped rows")
-    import pyarrow as pa
-
-    from biasnews.data.corpus import SCHEMA
 
     def write(articles: Iterable[Any]) -> None:
         rows = ({name: article[name] for name in _INGESTED} for article in articles)
@@ -70,10 +76,6 @@ def perplexity(options: Namespace) -> None:
     if not bodies:
         raise UserError(f"{', '.join(options.files)}: no text to measure")
     compute = chosen_compute(options)
-    from biasnews.metrics.accumulators import Perplexity
-    from biasnews.models.language import LanguageModel
-    from biasnews.report.terminal import print_figures
-
     settings = validated(
         Model, {"name": model_name(options.model), "context": options.context, "format": "plain"}
     )
@@ -90,15 +92,9 @@ def perplexity(options: Namespace) -> None:
 
 
 def complete(options: Namespace) -> None:
-    from biasnews.data.formats import FieldFormat, field_texts
-
     articles = [entry.article for entry in read_entries(options, options.out)]
     decoding = validated(Decoding, {"top_p": options.top_p, "top_k": None, "temperature": 1})
     compute = chosen_compute(options)
-    from biasnews.models.decoding import Prompt, continue_prompts
-    from biasnews.models.language import LanguageModel
-    from biasnews.models.sampling import sample_random
-
     model, field = LanguageModel(model_name(options.model), 1024, compute).frozen(), options.field
     if not isinstance(text_format := model.format, FieldFormat):
         raise UserError(f"{options.model}: not a GROVER-style model; train one with model=grover-base")

@@ -30,6 +30,8 @@ from biasnews.errors import UserError
 from biasnews.files import replacing_folder
 from biasnews.models.compute import Compute
 from biasnews.progress import note
+lazy from biasnews.models.token_statistics import shared_reader
+lazy from biasnews.report.ranks import write_rank_page
 
 _PAGE_ROWS = 200
 
@@ -170,9 +172,6 @@ def _verdicts(score: Score, texts: Sequence[str], calibration: Calibration) -> d
 
 
 def _write_page(path: Path, texts: Sequence[str], columns: dict[str, list[Any]], compute: Compute) -> None:
-    from biasnews.models.token_statistics import shared_reader
-    from biasnews.report.ranks import write_rank_page
-
     reader = shared_reader(shipped_config().evaluate.language_model, 1024, compute)
     scored = [row for row, value in enumerate(columns["score"]) if value is not None]
     shown = sorted(scored, key=lambda row: -columns["score"][row])[:_PAGE_ROWS]

@@ -15,6 +15,7 @@ from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
+lazy from submitit.helpers import TorchDistributedEnvironment
 
 from biasnews.cli.launcher import Launch, launch_all
 from biasnews.cli.outcomes import Outcome, announce, objective
@@ -159,7 +160,5 @@ class _Task:
 def _join_slurm_tasks() -> None:
     """Several tasks of one Slurm job become the ranks of one biasnews job."""
     if "SUBMITIT_EXECUTOR" in os.environ and int(os.environ.get("SLURM_NTASKS", 1)) > 1:
-        from submitit.helpers import TorchDistributedEnvironment
-
         TorchDistributedEnvironment().export(set_cuda_visible_devices=False, overwrite=True)
         os.environ["GROUP_RANK"] = os.environ["SLURM_NODEID"]

@@ -11,6 +11,8 @@ from biasnews.data.columns import Table, number_in
 from biasnews.errors import UserError
 from biasnews.metrics.detection import detection_figures
 from biasnews.report.terminal import print_figures
+lazy from biasnews.report.export import save_figure
+lazy from biasnews.report.figures import Plot, error_curves
 
 Scores = list[tuple[Any, float]]
 """(pair, score) for each text of one class."""
@@ -46,9 +48,6 @@ def eer(options: Namespace) -> None:
     # Different detectors' scores are on different scales, so they are never pooled.
     results = {name: _graded(*classes) for name, classes in detectors.items()}
     if options.plot:
-        from biasnews.report.export import save_figure
-        from biasnews.report.figures import Plot, error_curves
-
         curves = {
             name: ([s for _, s in human], [s for _, s in machine])
             for name, (human, machine) in detectors.items()

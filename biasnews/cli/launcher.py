@@ -19,7 +19,6 @@ from biasnews.cli.outcomes import Outcome
 from biasnews.errors import Interrupted, UserError
 from biasnews.files import read_json, write_json, write_text
 from biasnews.progress import note
-from biasnews.runtime.hardware import usable_cores
 from biasnews.runtime.store import Stage, read_manifest
 from biasnews.runtime.world import started_as_rank
 from biasnews.stages.plan import Plan
@@ -34,7 +33,7 @@ class Launch:
     overrides: str
 
     @classmethod
-    def of(cls, plan: Plan, command: str, overrides: str) -> "Launch":
+    def of(cls, plan: Plan, command: str, overrides: str) -> Launch:
         """Hashes the job's files and finds its models, so this is where a missing one shows."""
         target = plan.target(command)
         name = plan.run.name if command in ("finetune", "generate") else target.name
@@ -147,7 +146,7 @@ class _Launcher:
         devices, share = int(hardware.devices), {}
         processes = int(os.environ.get("LOCAL_WORLD_SIZE", devices * self.parallel_jobs))
         if processes > 1 and "OMP_NUM_THREADS" not in os.environ:
-            share["OMP_NUM_THREADS"] = str(max(usable_cores() // processes, 1))
+            share["OMP_NUM_THREADS"] = str(max((os.process_cpu_count() or 1) // processes, 1))
         if hardware.accelerator == "gpu" and self.parallel_jobs > 1:
             share["CUDA_VISIBLE_DEVICES"] = slot_gpus(os.environ.get("CUDA_VISIBLE_DEVICES"), slot, devices)
         return share

@@ -5,17 +5,21 @@ import sys
 
 from biasnews.cli.arguments import EXPERIMENT_COMMANDS, parser
 from biasnews.cli.failures import known_cause
-from biasnews.cli.garbage import collect_garbage_rarely
+from biasnews.cli.process import collect_garbage_rarely, exit_without_teardown
 from biasnews.errors import Interrupted
+lazy from biasnews.cli.experiment import run_experiment
+
+
+def program() -> None:
+    collect_garbage_rarely()
+    main()
+    exit_without_teardown(0)
 
 
 def main() -> None:
-    collect_garbage_rarely()
     arguments = sys.argv[1:]
     try:
         if arguments and arguments[0] in EXPERIMENT_COMMANDS:
-            from biasnews.cli.experiment import run_experiment
-
             run_experiment(arguments[0], arguments[1:])
         else:
             options = parser().parse_args(arguments)

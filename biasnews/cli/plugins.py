@@ -4,7 +4,7 @@ import inspect
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hydra import compose, initialize_config_module
 from hydra.errors import InstantiationException
@@ -13,9 +13,7 @@ from omegaconf import OmegaConf
 
 from biasnews.config import Config, validated
 from biasnews.errors import UserError, first_line
-
-if TYPE_CHECKING:
-    from biasnews.detectors.base import DetectorFactory
+lazy from biasnews.detectors.base import DetectorFactory
 
 
 def allow_local_plugins() -> None:
@@ -24,7 +22,7 @@ def allow_local_plugins() -> None:
         sys.path.append(str(Path.cwd()))
 
 
-def detector_factories(specs: Mapping[str, Mapping[str, Any]]) -> dict[str, "DetectorFactory"]:
+def detector_factories(specs: Mapping[str, Mapping[str, Any]]) -> dict[str, DetectorFactory]:
     factories = {}
     for name, spec in specs.items():
         try:

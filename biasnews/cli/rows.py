@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -25,11 +25,9 @@ from biasnews.runtime.hardware import (
     release_freed_memory,
     resolve_hardware,
 )
-
-if TYPE_CHECKING:
-    from biasnews.data.corpus import Corpus
-    from biasnews.models.compute import Compute
-    from biasnews.models.scorer import BiasScorer
+lazy from biasnews.data.corpus import Corpus, describe
+lazy from biasnews.models.compute import Compute
+lazy from biasnews.models.scorer import BiasScorer
 
 _CHUNK = 64
 
@@ -60,29 +58,25 @@ def read_entries(options: Namespace, *outputs: Path | None) -> Iterator[Entry]:
 
 
 @contextmanager
-def cleaned_corpus(entries: Iterator[Entry], min_words: int) -> Iterator["Corpus"]:
-    from biasnews.data.corpus import Corpus, describe
-
+def cleaned_corpus(entries: Iterator[Entry], min_words: int) -> Iterator[Corpus]:
     with tempfile.TemporaryDirectory(prefix="biasnews-") as folder:
         corpus = Corpus(entries, min_words, Path(folder))
         note(describe(corpus.report()))
         yield corpus
 
 
-def load_scorer(options: Namespace) -> "BiasScorer":
+def load_scorer(options: Namespace) -> BiasScorer:
     compute = chosen_compute(options)
-    from biasnews.models.scorer import BiasScorer
-
     return BiasScorer(options.scorer, compute)
 
 
-def compute_for(device: str, precision: str) -> "Compute":
-    """Call this before importing a model, so that torch starts with the right memory settings."""
+def compute_for(device: str, precision: str) -> Compute:
+    """Call this before using a model's module, so that torch starts with the right memory settings."""
     wanted = validated(Hardware, {**AUTO.plain(), "accelerator": device, "precision": precision})
     return make_compute(resolve_hardware(wanted))
 
 
-def chosen_compute(options: Namespace) -> "Compute":
+def chosen_compute(options: Namespace) -> Compute:
     keep_freed_memory()
     return compute_for(options.device, options.precision)
 

@@ -18,6 +18,10 @@ from biasnews.report.terminal import print_comparison, print_table
 from biasnews.runtime.pruning import CacheEntry, cache_entries, prunable
 from biasnews.runtime.store import Store, output_root, remove
 from biasnews.runtime.tracking import Tracked, logged_in, tracking_mode
+lazy from biasnews.report.dashboard import workspace
+lazy from biasnews.report.page import write_report
+lazy from biasnews.report.sections import sections
+lazy from biasnews.study.results import Results
 
 
 def compare(options: Namespace) -> None:
@@ -48,10 +52,6 @@ def report(options: Namespace) -> None:
 
 def make_report(folder: Path, keep_inattentive: bool = False) -> tuple[list[Path], dict[str, Path]]:
     """Returns the folders that it covers, and its figures' files."""
-    from biasnews.report.page import write_report
-    from biasnews.report.sections import sections
-    from biasnews.study.results import Results
-
     benches = list(map(Bench.read, find_benches(folder)))
     runs = find_runs(folder, required=not benches)
     designs = sorted(folder.glob("**/studies/*/study.json"))
@@ -74,8 +74,6 @@ def tracked(settings: Tracking, mode: str | None, root: Path) -> Tracked:
 
 
 def dashboard(options: Namespace) -> None:
-    from biasnews.report.dashboard import workspace
-
     if not logged_in():
         raise UserError("a dashboard needs a W&B login: run `wandb login`. Offline, use `biasnews compare`")
     print(workspace(options.entity, options.project, options.detector or ["gltr", "openai"]).save().url)

@@ -4,6 +4,8 @@ import socket
 from argparse import Namespace
 from pathlib import Path
 
+lazy import uvicorn
+
 from biasnews.config import validated
 from biasnews.data.tables import write_rows
 from biasnews.errors import UserError
@@ -12,13 +14,16 @@ from biasnews.progress import note
 from biasnews.report.runs import Run, find_runs
 from biasnews.runtime.store import output_root, read_manifest
 from biasnews.study.design import DESIGN, Design, Rules
+lazy from biasnews.cli.rows import load_scorer
+lazy from biasnews.cli.runs import make_report, tracked, tracking_of
+lazy from biasnews.report.export import export
+lazy from biasnews.report.terminal import show
+lazy from biasnews.study.app import study_app
+lazy from biasnews.study.creation import choose_items
+lazy from biasnews.study.results import Results
 
 
 def create(options: Namespace) -> None:
-    from biasnews.cli.rows import load_scorer
-    from biasnews.cli.runs import tracking_of
-    from biasnews.study.creation import choose_items
-
     runs = list(
         {run.folder.resolve(): run for folder in options.folders for run in find_runs(folder)}.values()
     )
@@ -61,10 +66,6 @@ def _scorer_of(runs: list[Run]) -> Path:
 
 
 def serve(options: Namespace) -> None:
-    import uvicorn
-
-    from biasnews.study.app import study_app
-
     app, is_v6 = study_app(options.study), ":" in options.host
     try:
         listener = socket.create_server(
@@ -81,11 +82,6 @@ def serve(options: Namespace) -> None:
 
 
 def results(options: Namespace) -> None:
-    from biasnews.cli.runs import make_report, tracked
-    from biasnews.report.export import export
-    from biasnews.report.terminal import show
-    from biasnews.study.results import Results
-
     folder = options.study.absolute()
     if (found := Results.read(folder, options.keep_inattentive)) is None:
         raise UserError(f"{options.study}: nobody has begun this study yet")

@@ -16,9 +16,12 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+lazy from torch.distributed import run as torchrun
+lazy from torch.distributed.elastic.multiprocessing.api import SignalException
+lazy from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
 
 from biasnews.cli.failures import known_cause
-from biasnews.cli.garbage import collect_garbage_rarely
+from biasnews.cli.process import collect_garbage_rarely, exit_without_teardown
 from biasnews.config import Config, validated
 from biasnews.errors import Interrupted, first_line
 from biasnews.files import read_json, write_json
@@ -52,6 +55,7 @@ def main(job_file: Path) -> int:
 
 
 def work(configs: list[Config], command: str, invocation: str = "") -> None:
+    # Not lazy imports, since all of them must have run before the freeze.
     from biasnews.cli.plugins import allow_local_plugins, detector_factories
     from biasnews.runtime.hardware import make_compute
     from biasnews.runtime.tracking import Tracked, tracking_mode
@@ -74,10 +78,6 @@ def work(configs: list[Config], command: str, invocation: str = "") -> None:
 
 
 def _start_ranks(job_file: Path, ranks: Any) -> int:
-    from torch.distributed import run as torchrun
-    from torch.distributed.elastic.multiprocessing.api import SignalException
-    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
-
     logging.disable(logging.CRITICAL)  # The ranks report their own failures.
     address = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     arguments = [*address, f"--nproc-per-node={ranks}", "-m", "biasnews.cli.worker", str(job_file)]
@@ -107,9 +107,4 @@ def _die_with(launcher: int) -> None:
 
 
 if __name__ == "__main__":
-    exit_code = main(Path(sys.argv[1]))
-    if started_as_rank():
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(exit_code)  # gloo can abort in interpreter shutdown, which would fail a finished job.
-    sys.exit(exit_code)
+    exit_without_teardown(main(Path(sys.argv[1])))

@@ -28,7 +28,7 @@ class Boilerplate:
         self.removed: Counter[str] = Counter()
 
     @classmethod
-    def among(cls, identities: NDArray[np.uint64]) -> "Boilerplate":
+    def among(cls, identities: NDArray[np.uint64]) -> Boilerplate:
         """From each story's `passage_identities`, end to end. They are sorted in place."""
         identities.sort()
         reach = MIN_STORIES - 1

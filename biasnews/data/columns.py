@@ -9,7 +9,7 @@ from typing import Any
 from biasnews.config import Layout
 from biasnews.data.parsers import MAX_CHARACTERS
 from biasnews.data.sources import find_inputs, note_once, parts
-from biasnews.data.tables import Row, batched, column_names
+from biasnews.data.tables import Row, batches, column_names
 from biasnews.data.text import article_text
 from biasnews.errors import UserError
 
@@ -41,7 +41,7 @@ KNOWN_NAMES = {
 }
 
 
-def read_tables(patterns: Sequence[str], layout: Layout) -> Iterator["Table"]:
+def read_tables(patterns: Sequence[str], layout: Layout) -> Iterator[Table]:
     """Every command reads through this. A long table comes as several, which share its name."""
     names = [
         *(name for role in KNOWN_NAMES.values() for name in role),
@@ -51,7 +51,7 @@ def read_tables(patterns: Sequence[str], layout: Layout) -> Iterator["Table"]:
     known, is_empty = set(map(_folded, names)), True
     for name in find_inputs(patterns):
         for part in parts(name, layout, lambda cell: _folded(cell) in known):
-            for batch in batched(part.rows):
+            for batch in batches(part.rows):
                 is_empty = False
                 numbers, rows = zip(*batch, strict=True)
                 yield Table(
@@ -120,7 +120,7 @@ class Table:
 
     def texts(self) -> list[str]:
         """Each row's headline and body."""
-        return list(map(article_text, self.values("headline"), self.bodies()))
+        return list(map(article_text, self.values("headline"), self.bodies(), strict=True))
 
     def place(self, index: int) -> str:
         return f"{self.name}, row {self.numbers[index]}"

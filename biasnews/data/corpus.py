@@ -14,7 +14,7 @@ from biasnews.data.cleaning import Boilerplate, OutletSuffixes, passage_identiti
 from biasnews.data.duplicates import HASHES, clusters, fingerprint
 from biasnews.data.reader import Entry
 from biasnews.data.spool import Spooled, spool_numbers, spool_rows
-from biasnews.data.tables import Row, batched
+from biasnews.data.tables import Row, batches
 from biasnews.files import digest
 from biasnews.progress import counted
 
@@ -129,7 +129,7 @@ class Corpus:
 
     def fingerprints(self) -> NDArray[np.uint32]:
         """Of the kept articles, in the order of `index`."""
-        parts = (self._prints[self._places[rows]] for rows in batched(self.index.index))
+        parts = (self._prints[self._places[rows]] for rows in batches(self.index.index))
         (self.folder / "kept.scratch").unlink(missing_ok=True)
         return spool_numbers(self.folder / "kept.scratch", parts, np.uint32).reshape(-1, HASHES)
 

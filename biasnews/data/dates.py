@@ -82,7 +82,7 @@ def _parsed(text: str, day_first: bool) -> str | None:
             parser.parse(text, default=default, dayfirst=day_first, ignoretz=True).date()
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
         }
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     day = dates.pop()
     return day.isoformat() if not dates and day.year in _PLAUSIBLE_YEARS else None

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import product
 
 import regex
+lazy from confusable_homoglyphs.confusables import confusables_data
 
 from biasnews.data.text import one_line, sentences
 
@@ -28,8 +29,6 @@ def normalise(text: str) -> str:
 @cache
 def _look_alikes() -> dict[int, str]:
     """Letters that Unicode lists as confusable with an ASCII letter, such as the Cyrillic а."""
-    from confusable_homoglyphs.confusables import confusables_data
-
     table = {}
     for letter in string.ascii_letters:
         for twin in (entry["c"] for entry in confusables_data.get(letter, [])):

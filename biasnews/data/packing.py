@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Tokens = NDArray[np.int32]
-Item = TypeVar("Item", bound=Sized)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +89,9 @@ def length_batches(lengths: Sequence[int], max_tokens: int, padded: bool) -> Ite
         yield batch
 
 
-def deal(items: Sequence[Item], ranks: int, max_tokens: int, padded: bool) -> list[list[list[Item]]]:
+def deal[Item: Sized](
+    items: Sequence[Item], ranks: int, max_tokens: int, padded: bool
+) -> list[list[list[Item]]]:
     """Share items evenly among ranks, as [rank][micro-batch][item], with no item repeated.
 
     Ranks must make equally many passes to stay in step, so one with less work gets empty micro-batches.

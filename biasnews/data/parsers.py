@@ -12,6 +12,9 @@ from itertools import chain, islice
 from pathlib import PurePath
 from typing import IO, Any
 
+lazy import openpyxl
+lazy import pyarrow.parquet as pq
+
 from biasnews.data.tables import Row
 from biasnews.errors import UserError
 
@@ -91,8 +94,6 @@ class Parser:
 
     def xlsx(self, file: IO[bytes]) -> Iterator[tuple[str, Rows]]:
         """The sheets that have a header, by name."""
-        import openpyxl
-
         if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_WHOLE_FILE:
             raise UserError(
                 f"{self.name}: unpacks to more than the limit of {MAX_WHOLE_FILE:,} bytes; save it as CSV"
@@ -174,8 +175,6 @@ class Parser:
             position = end
 
     def parquet(self, file: IO[bytes]) -> Rows:
-        import pyarrow.parquet as pq
-
         batches = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False).iter_batches(256)
         return enumerate((row for batch in batches for row in batch.to_pylist()), 1)
 

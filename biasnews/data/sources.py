@@ -14,7 +14,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePath
-from typing import IO, Any, TypeVar
+from typing import IO, Any
+
+lazy import datasets
 
 from biasnews.config import Layout
 from biasnews.data.parsers import Parser, Rows
@@ -44,8 +46,6 @@ _HUB_SPLITS = {
     "validation": "validation",
     "test": "test",
 }
-
-Named = TypeVar("Named", bound=PurePath)
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def _files_at(path: Path) -> list[Path]:
     return [path]
 
 
-def _readable(files: Sequence[Named], place: str) -> list[Named]:
+def _readable[Named: PurePath](files: Sequence[Named], place: str) -> list[Named]:
     """Text files are articles only where there are no tables; beside one, they are a README or a licence."""
     shown = [
         file for file in files if not any(part.startswith((".", "__MACOSX", "~$")) for part in file.parts)
@@ -185,8 +185,6 @@ def _piped() -> Path:
 @cache
 def _data_set(name: str) -> Any:
     """`hf:owner/name`, or `hf:owner/name:subset`. The library runs no script from a data set."""
-    import datasets
-
     try:
         return datasets.load_dataset(*name.removeprefix(HUB).split(":", 1))
     except Exception as error:  # It raises unrelated types for names, access and the network.

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
-from biasnews.data.tables import BATCH, Row, batched
+from biasnews.data.tables import BATCH, Row, batches
 
 
-def spool_rows(path: Path, rows: Iterable[Row], schema: pa.Schema) -> "Spooled":
+def spool_rows(path: Path, rows: Iterable[Row], schema: pa.Schema) -> Spooled:
     with pa.ipc.new_file(path, schema) as writer:
-        for batch in batched(rows):
+        for batch in batches(rows):
             writer.write_batch(pa.RecordBatch.from_pylist(batch, schema))
     return Spooled(path)
 

@@ -4,18 +4,17 @@ import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import batched
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
+
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from biasnews.errors import UserError
 from biasnews.files import replacing, write_json, write_jsonl
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 Row = dict[str, Any]
-T = TypeVar("T")
 BATCH = 512
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
@@ -34,14 +33,13 @@ def check_output(path: Path, inputs: Iterable[Path | str] = ()) -> None:
         raise UserError(f"{path}: is also an input; choose another output")
 
 
-def write_rows(path: Path, rows: Iterable[Row], schema: "pa.Schema | None" = None) -> None:
+def write_rows(path: Path, rows: Iterable[Row], schema: pa.Schema | None = None) -> None:
     """With a schema, the rows are never all in memory, except for a .json file."""
     _WRITERS[path.suffix.lower()](path, rows if schema else list(rows), schema)
 
 
-def batched(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
-    iterator = iter(items)
-    return iter(lambda: list(islice(iterator, size)), [])
+def batches[T](items: Iterable[T]) -> Iterator[list[T]]:
+    return map(list, batched(items, BATCH, strict=False))
 
 
 def _write_csv(path: Path, rows: Iterable[Row], schema: Any) -> None:
@@ -67,12 +65,9 @@ def _as_text(value: Any) -> str | None:
 
 
 def _write_parquet(path: Path, rows: Iterable[Row], schema: Any) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     if schema:
         with replacing(path) as scratch, pq.ParquetWriter(scratch, schema) as writer:
-            for batch in batched(rows):
+            for batch in batches(rows):
                 writer.write_table(pa.Table.from_pylist(batch, schema))
         return
     columns = {}
@@ -80,7 +75,7 @@ def _write_parquet(path: Path, rows: Iterable[Row], schema: Any) -> None:
         values = [row.get(name) for row in rows]
         try:
             columns[name] = pa.array(values)
-        except (pa.ArrowException, OverflowError):  # Parquet has one type per column; JSON and CSV do not.
+        except pa.ArrowException, OverflowError:  # Parquet has one type per column; JSON and CSV do not.
             columns[name] = pa.array(map(_as_text, values), pa.string())
     with replacing(path) as scratch:
         pq.write_table(pa.table(columns), scratch)

@@ -58,7 +58,7 @@ class Calibration(Settings):
         human_texts: Sequence[str],
         rate: float,
         lengths: Collection[int],
-    ) -> "Calibration":
+    ) -> Calibration:
         thresholds = {}
         for length in sorted(lengths):
             reaching = [text for text in dict.fromkeys(human_texts) if length_for(text, [length])]

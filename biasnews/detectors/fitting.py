@@ -21,7 +21,7 @@ class Head(Settings):
     intercept: float
 
     @classmethod
-    def fit(cls, features: Floats, is_machine: ArrayLike) -> "Head":
+    def fit(cls, features: Floats, is_machine: ArrayLike) -> Head:
         scaler = StandardScaler()
         fitted = LogisticRegression(max_iter=1000).fit(scaler.fit_transform(features), is_machine)
         weights = fitted.coef_[0] / scaler.scale_

@@ -63,7 +63,7 @@ class DetectorCard(Settings):
         write_json(folder / CARD, {**self.plain(), "members": members})
 
     @staticmethod
-    def read(folder: Path) -> "DetectorCard":
+    def read(folder: Path) -> DetectorCard:
         if not (folder / CARD).is_file():
             raise UserError(f"{folder}: not a saved detector, since it has no {CARD}")
         return validated(DetectorCard, read_versioned(folder / CARD, DETECTOR_FORMAT), place=folder / CARD)

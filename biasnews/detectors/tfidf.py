@@ -11,7 +11,7 @@ from biasnews.models.words import WordModel
 
 class Tfidf(Learner):
     def __init__(self, regularisation: float, *, compute: Compute) -> None:
-        self.estimator = LogisticRegression(C=1 / regularisation, max_iter=1000)
+        self.estimator = LogisticRegression(alpha=regularisation, max_iter=1000)
 
     def learn(self, lesson: Lesson, folder: Path) -> None:
         if lesson.leads:

@@ -23,7 +23,7 @@ def detection_figures(
     (values,) = _figures(human_ranks[None], machine_ranks[None], levels)
     draws = _resample(human_ranks, machine_ranks, paired, resamples)
     replicates = np.concatenate([_figures(*draw, levels) for draw in draws])
-    figures = dict(zip(_FIGURES, map(percentile_interval, values, replicates.T), strict=True))
+    figures = dict(zip(_FIGURES, map(percentile_interval, values, replicates.T, strict=True), strict=True))
 
     # A bootstrap of a flawless sample sees no doubt. No errors in n trials still allows this rate.
     unseen = 1 - 0.025 ** (1 / (len(human_ranks) + len(machine_ranks)))

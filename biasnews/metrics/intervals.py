@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy.stats import binom
 
 Floats = NDArray[np.float64]
 RESAMPLES = 2000
@@ -66,8 +67,6 @@ def conformal_bound(values: ArrayLike, rate: float) -> float:
 
 def tolerance_bound(values: ArrayLike, rate: float) -> float:
     """With 95% confidence, at most `rate` of fresh values exceed it."""
-    from scipy.stats import binom
-
     count = np.size(values)
     return conformal_bound(values, binom.ppf(0.05, count, rate) / (count + 1)) if count else np.inf
 

@@ -1,15 +1,11 @@
 """Prepare a network once for many forward passes."""
 
-from typing import TypeVar
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers.pytorch_utils import Conv1D
 
 from biasnews.models.compute import Compute
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 class FrozenLinear(nn.Module):
@@ -36,7 +32,7 @@ class FrozenLinear(nn.Module):
         return functional.linear(inputs, self.weight, self.bias)
 
 
-def freeze_layers(network: Network, compute: Compute) -> Network:
+def freeze_layers[Network: nn.Module](network: Network, compute: Compute) -> Network:
     """Change the network in place. It can no longer be trained or saved."""
     for module in list(network.modules()):
         for name, child in module.named_children():

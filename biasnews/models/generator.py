@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from transformers import GenerationConfig
 from transformers.pytorch_utils import Conv1D
+lazy import peft
 
 from biasnews.config import Model, Train
 from biasnews.data.formats import FieldFormat, format_of
@@ -42,8 +43,6 @@ class Generator(StepwiseModule):
 
 def _with_adapters(network: Any, rank: int) -> Any:
     """Add adapters to the network in place, freeze the rest, and return peft's handle on it."""
-    import peft
-
     transposed = any(isinstance(module, Conv1D) for module in network.modules())
     config = peft.LoraConfig(
         r=rank, lora_alpha=2 * rank, target_modules="all-linear", fan_in_fan_out=transposed

@@ -3,6 +3,8 @@
 from functools import cache
 from pathlib import Path
 
+lazy from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
 from biasnews.errors import UserError, first_line
 from biasnews.files import folder_digest
 
@@ -32,8 +34,6 @@ def hub_revision(name: str) -> str | None:
         if not (Path(name) / "config.json").is_file():
             raise UserError(f"{name}: not a Hugging Face model folder, since it has no config.json")
         return None
-
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     try:
         place, revision = repository(name), name.partition("@")[2] or None

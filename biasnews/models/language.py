@@ -33,7 +33,7 @@ class LanguageModel(nn.Module):
         if self.packs:
             use_delegated_attention(self.network)
 
-    def frozen(self) -> "LanguageModel":
+    def frozen(self) -> LanguageModel:
         """This model, changed in place for scoring and sampling."""
         if self.packs:
             weight = self.network.get_output_embeddings().weight

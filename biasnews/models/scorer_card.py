@@ -42,7 +42,7 @@ class Blend(Settings):
         return lean * parts[:, 1::2].mean(axis=1).clip(_LEAST_INTENSITY) ** self.intensity_power
 
     @classmethod
-    def chosen_on(cls, parts: Floats, ratings: Floats, calibrated: bool) -> "Blend":
+    def chosen_on(cls, parts: Floats, ratings: Floats, calibrated: bool) -> Blend:
         """The least squared error on validation articles."""
         blends = [cls()]
         if len(ratings) >= _FEWEST_TO_CHOOSE_ON:
@@ -68,7 +68,7 @@ class ScorerCard(Settings):
     margin: float | None = None
     """A score ± this holds the rating of at least `COVERAGE` of articles like the validation ones."""
 
-    def fitted_to(self, parts: Floats, ratings: Floats) -> "ScorerCard":
+    def fitted_to(self, parts: Floats, ratings: Floats) -> ScorerCard:
         blend = Blend.chosen_on(parts, ratings, self.calibrated)
         margin = tolerance_bound(np.abs(blend(parts) - ratings), 1 - COVERAGE)
         return self.model_copy(
@@ -92,7 +92,7 @@ class ScorerCard(Settings):
         write_json(folder / "scorer.json", self.plain())
 
     @staticmethod
-    def read(folder: Path) -> "ScorerCard":
+    def read(folder: Path) -> ScorerCard:
         if not (folder / "scorer.json").is_file():
             raise UserError(f"{folder}: not a scorer; give the folder that `biasnews train-scorer` prints")
         return validated(ScorerCard, read_versioned(folder / "scorer.json", SCORER_FORMAT), place=folder)

@@ -31,7 +31,7 @@ class WordModel:
         self.weights, self.intercepts = np.asarray(weights), np.asarray(intercepts)
 
     @classmethod
-    def fit(cls, texts: Sequence[str], *outputs: tuple[Any, ArrayLike, ArrayLike | None]) -> "WordModel":
+    def fit(cls, texts: Sequence[str], *outputs: tuple[Any, ArrayLike, ArrayLike | None]) -> WordModel:
         """Each output is one of scikit-learn's linear models, its targets, and the texts' weights."""
         vectoriser = _vectoriser(min_df=min(2, len(texts)), max_features=_MAX_TERMS)
         features = vectoriser.fit_transform(texts)
@@ -48,5 +48,5 @@ class WordModel:
         write_json(path, {"terms": self.vectoriser.vocabulary, **{k: v.tolist() for k, v in numbers.items()}})
 
     @classmethod
-    def read(cls, path: Path) -> "WordModel":
+    def read(cls, path: Path) -> WordModel:
         return cls(**read_json(path))

@@ -19,7 +19,7 @@ class Bench:
     false_alarms: list[Row]
 
     @classmethod
-    def read(cls, folder: Path) -> "Bench":
+    def read(cls, folder: Path) -> Bench:
         read_manifest(folder)
         return cls(folder, read_jsonl(folder / "table.jsonl"), read_jsonl(folder / "false_alarms.jsonl"))
 

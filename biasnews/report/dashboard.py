@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+lazy import wandb_workspaces.reports.v2 as panels
+lazy import wandb_workspaces.workspaces as views
+
 
 def workspace(entity: str, project: str, detectors: Sequence[str]) -> Any:
-    import wandb_workspaces.reports.v2 as panels
-    import wandb_workspaces.workspaces as views
-
     def by_side_and_size(metric: str) -> list[Any]:
         figure = panels.SummaryMetric(metric)
         return [

@@ -16,6 +16,7 @@ from scipy.special import ndtr, ndtri
 from biasnews.articles import BIAS_LIMIT
 from biasnews.data.tables import Row
 from biasnews.metrics.detection import error_curve
+from biasnews.metrics.intervals import Floats
 
 SIDE_COLOURS = {"left": "#0072B2", "right": "#D55E00", "both": "#009E73"}
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -80,7 +81,7 @@ def estimates(
     return plot
 
 
-def distributions(plot: Plot, groups: Sequence[tuple[str, str, ArrayLike]]) -> Plot:
+def distributions(plot: Plot, groups: Sequence[tuple[str, str, Floats | Sequence[float]]]) -> Plot:
     """Each group is (label, side, scores)."""
     reach = min(max(np.abs(scores).max() for _, _, scores in groups) * 1.05 + 1e-3, BIAS_LIMIT)
     with plot.axes(_BIAS_AXIS, "share of texts") as axes:

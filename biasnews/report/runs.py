@@ -36,7 +36,7 @@ class Run:
     metrics: dict[str, float]
 
     @classmethod
-    def read(cls, folder: Path) -> "Run":
+    def read(cls, folder: Path) -> Run:
         manifest = read_manifest(folder)
         config = yaml.safe_load((folder / "config.yaml").read_bytes())
         settings = {key: value for key, value in _flat(config) if not key.startswith(_NOT_THE_EXPERIMENT)}

@@ -3,13 +3,14 @@
 import ctypes
 import os
 import platform
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import torch
 
 from biasnews.config import Hardware
 from biasnews.errors import UserError
-
-if TYPE_CHECKING:
-    from biasnews.models.compute import Compute
+lazy from biasnews.models.compute import Compute
+lazy from biasnews.models.stepwise import blocks_of
 
 AUTO = Hardware(
     accelerator="auto",
@@ -27,15 +28,9 @@ _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def resolve_hardware(hardware: Hardware) -> Hardware:
     """The same settings, with accelerator, devices, jobs and precision decided."""
     _tune_cpu_memory()
-    import torch
-
     gpus = torch.cuda.device_count()
     if hardware.accelerator == "gpu" and not gpus:
         raise UserError("hardware asks for a GPU, but torch sees none; use hardware=cpu or hardware=auto")
@@ -64,12 +59,8 @@ def resolve_hardware(hardware: Hardware) -> Hardware:
     )
 
 
-def make_compute(hardware: Hardware, local_rank: int = 0) -> "Compute":
+def make_compute(hardware: Hardware, local_rank: int = 0) -> Compute:
     """Set this process up for resolved hardware."""
-    import torch
-
-    from biasnews.models.compute import Compute
-
     on_gpu = hardware.accelerator == "gpu"
     device = torch.device("cuda", local_rank) if on_gpu else torch.device("cpu")
     if on_gpu:
@@ -105,12 +96,8 @@ def release_freed_memory() -> None:
         _GLIBC.malloc_trim(0)
 
 
-def training_batch_tokens(hardware: Hardware, compute: "Compute", model: Any) -> int:
+def training_batch_tokens(hardware: Hardware, compute: Compute, model: Any) -> int:
     """Tokens per training pass: as many as fit beside the weights and the optimiser's state."""
-    import torch
-
-    from biasnews.models.stepwise import blocks_of
-
     if hardware.micro_batch_tokens != "auto":
         return hardware.micro_batch_tokens
     # Activations take about 20 numbers per token, layer and unit of width; checkpointing keeps 2 of them.

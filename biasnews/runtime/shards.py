@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from biasnews.files import digest, read_json, write_json
 from biasnews.progress import progress_bar
@@ -11,7 +11,6 @@ from biasnews.runtime.hardware import release_freed_memory
 from biasnews.runtime.store import RESUME
 from biasnews.runtime.world import World
 
-Item = TypeVar("Item")
 _SCORING_SHARD = 64
 
 
@@ -20,7 +19,7 @@ class Shards:
     world: World
     stage_folder: Path
 
-    def map(
+    def map[Item](
         self, label: str, items: Mapping[str, Item], work: Callable[[list[Item]], Sequence[Any]], size: int
     ) -> list[Any]:
         """`work`'s JSON result for each item, in order, on every rank.
@@ -49,7 +48,9 @@ class Shards:
             finished.update(answers)
         return [finished[key] for key in keys]
 
-    def scores(self, label: str, texts: Sequence[Item], score: Callable[[list[Item]], Any]) -> list[Any]:
+    def scores[Item](
+        self, label: str, texts: Sequence[Item], score: Callable[[list[Item]], Any]
+    ) -> list[Any]:
         """`map`, for work that gives an array and texts that come in the same order after a restart."""
         numbered = {str(number): text for number, text in enumerate(texts)}
         return self.map(label, numbered, lambda shard: score(shard).tolist(), _SCORING_SHARD)

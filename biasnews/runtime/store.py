@@ -35,7 +35,7 @@ class Stage:
     key: str
     folder: Path
     settings: dict[str, Any]
-    inputs: tuple["Stage", ...] = ()
+    inputs: tuple[Stage, ...] = ()
 
     @property
     def name(self) -> str:
@@ -45,7 +45,7 @@ class Stage:
     def done(self) -> bool:
         return (self.folder / MANIFEST).is_file()
 
-    def lineage(self) -> list["Stage"]:
+    def lineage(self) -> list[Stage]:
         """Every stage that this one rests on, earliest first, and then itself."""
         earlier = {stage.folder: stage for source in self.inputs for stage in source.lineage()}
         return [*earlier.values(), self]

@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
+lazy from torch import distributed
 
 
 def started_as_rank() -> bool:
@@ -23,11 +23,9 @@ class World:
     group: Any = None
 
     @classmethod
-    def join(cls, on_gpu: bool) -> "World":
+    def join(cls, on_gpu: bool) -> World:
         if not started_as_rank() or os.environ["WORLD_SIZE"] == "1":
             return cls()
-        from torch import distributed
-
         distributed.init_process_group("cpu:gloo,cuda:nccl" if on_gpu else "gloo")
         # Ranks may wait for hours while the leader waits for another job's stage.
         patient = distributed.new_group(backend="gloo", timeout=timedelta(days=7))
@@ -38,19 +36,17 @@ class World:
     def leads(self) -> bool:
         return self.rank == 0
 
-    def gather(self, value: T) -> list[T]:
+    def gather[T](self, value: T) -> list[T]:
         """Every rank's value, on every rank. Also a barrier."""
         values = [value] * self.size
         if self.size > 1:
-            from torch import distributed
-
             distributed.all_gather_object(values, value, group=self.group)
         return values
 
     def barrier(self) -> None:
         self.gather(None)
 
-    def on_leader(self, work: Callable[[], T]) -> T:
+    def on_leader[T](self, work: Callable[[], T]) -> T:
         """Do work once, and give its result to every rank."""
         result: Any = work() if self.leads else None
         return self.gather(result)[0]

@@ -76,7 +76,7 @@ class Prepared:
 
     def texts(self, rows: Collection[int]) -> list[str]:
         """Headline and body."""
-        return list(map(article_text, self.column("headline", rows), self.bodies(rows)))
+        return list(map(article_text, self.column("headline", rows), self.bodies(rows), strict=True))
 
     def rows(self, rows: Collection[int]) -> list[Row]:
         articles = self._articles.rows(self._stored[list(rows)])

@@ -62,7 +62,9 @@ def _fit(job: Job, splits: dict[str, pd.DataFrame], folder: Path, tracker: Track
     windowing = Windowing(load_tokenizer(settings.model), settings.window_tokens, settings.cloze)
     steps = _steps(train, windowing.encode(texts), windowing, settings)
     openings = [windowing.at(tokens, 0) for tokens in windowing.encode(checks)]
-    validation = list(map(RatedText, openings, splits["validation"].rating, splits["validation"].is_class))
+    validation = list(
+        map(RatedText, openings, splits["validation"].rating, splits["validation"].is_class, strict=True)
+    )
     schedule = Schedule(steps, validation, -(-len(steps) // _VALIDATIONS), settings.seed)
     module = BiasRegressor(BiasNetwork(settings.model, job.compute), settings, schedule)
     weights = job.training.fit("train-scorer", module, folder, tracker.log)
@@ -107,7 +109,7 @@ def _steps(
         place = 0.0 if random.random() < _OPENING_SHARE else random.random()
         return RatedText(windowing.at(tokens[article], place), ratings[article], is_class[article])
 
-    return [list(map(window, batch)) for batch in random.permutation(drawn).reshape(count, -1)]
+    return [list(map(window, batch)) for batch in random.permutation(drawn).reshape(count, -1).tolist()]
 
 
 def _blend_and_test(

@@ -22,7 +22,7 @@ class Seed:
     """The author's text, as long as a sample's scored part."""
 
     @classmethod
-    def of(cls, row: dict[str, Any]) -> "Seed":
+    def of(cls, row: dict[str, Any]) -> Seed:
         return cls(**{**row, "cue": Cue(**row["cue"])})
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from pydantic import NonNegativeInt, PositiveInt
 
@@ -58,7 +58,7 @@ class Design(Settings):
     bias: list[Item]
 
     @staticmethod
-    def read(folder: Path) -> "Design":
+    def read(folder: Path) -> Design:
         if not (folder / DESIGN).is_file():
             raise UserError(f"{folder}: not a study; give the folder that `biasnews study create` prints")
         return validated(Design, read_versioned(folder / DESIGN, STUDY_FORMAT), place=folder / DESIGN)
@@ -85,9 +85,6 @@ class Design(Settings):
         return trials
 
 
-T = TypeVar("T")
-
-
-def in_turn(groups: Sequence[Sequence[T]]) -> list[T]:
+def in_turn[T](groups: Sequence[Sequence[T]]) -> list[T]:
     """One from each group, then a second from each, and so on."""
     return [member for turn in zip_longest(*groups) for member in turn if member is not None]

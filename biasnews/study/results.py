@@ -54,7 +54,7 @@ class Results:
     """Every trial, answered or not. `counted` marks those of the participants in the figures."""
 
     @classmethod
-    def read(cls, folder: Path, keep_inattentive: bool = False) -> "Results | None":
+    def read(cls, folder: Path, keep_inattentive: bool = False) -> Results | None:
         design = Design.read(folder)
         if not (rows := Answers(folder).everything()):
             return None

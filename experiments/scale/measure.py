@@ -31,7 +31,7 @@ def recombine(source: str, count: int, path: Path) -> None:
             like = chance.choice(articles)
             size = max(round(like["body"].count(" ") / 80), 3)  # About 3 KB an article.
             body = "\n".join(
-                map("{} {}".format, chance.choices(starts, k=size), chance.choices(ends, k=size))
+                map("{} {}".format, chance.choices(starts, k=size), chance.choices(ends, k=size), strict=True)
             )
             authors = ", ".join(like["authors"])
             writer.writerow(

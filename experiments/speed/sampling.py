@@ -1,5 +1,6 @@
 """Sampling from ragged prompts, against `generate` and CTranslate2."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
@@ -18,7 +19,6 @@ from harness import (
 
 from biasnews.cli.plugins import shipped_config
 from biasnews.config import Config
-from biasnews.runtime.hardware import usable_cores
 
 PROMPTS = 32
 Sampler = Callable[[int], int]
@@ -70,7 +70,7 @@ def translate2(setting: Setting, config: Config) -> Sampler:
     if not folder.exists():
         ctranslate2.converters.TransformersConverter(name).convert(str(folder), quantization="int8")
     generator = ctranslate2.Generator(
-        str(folder), setting.device, compute_type="int8", intra_threads=usable_cores()
+        str(folder), setting.device, compute_type="int8", intra_threads=os.process_cpu_count()
     )
     prompts = list(map(tokenizer.convert_ids_to_tokens, ragged_prompts(tokenizer, setting.bodies)))
     options = {"sampling_topp": config.decoding.top_p, "sampling_topk": config.decoding.top_k or 0}

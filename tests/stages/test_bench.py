@@ -122,7 +122,9 @@ def test_the_discriminator_starts_between_the_sides_and_adds_a_language_loss(ben
         verdict = model.verdict(output.hidden_states[-1][0, -1].tanh())[0]
         language = torch.nn.functional.cross_entropy(output.logits[0, :-2], tokens[1:-1], reduction="sum")
         expected += torch.nn.functional.softplus(sign * verdict) + 0.5 * language
-    torch.testing.assert_close(model(list(map(LabelledText, sequences, (False, True)))), expected)
+    torch.testing.assert_close(
+        model(list(map(LabelledText, sequences, (False, True), strict=True))), expected
+    )
 
 
 def test_jobs_on_other_data_cannot_share_a_bench(bench_settings):
