@@ -11,7 +11,8 @@ import sys
 import threading
 import time
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +37,9 @@ def main(job_file: Path) -> int:
     if configs[0].hardware.devices != 1 and not started_as_rank():
         return _start_ranks(job_file, configs[0].hardware.devices)
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _interrupt)
     try:
-        work(configs, job["command"], job["invocation"])
+        with _interruptible():
+            work(configs, job["command"], job["invocation"])
     except Interrupted as stop:
         return stop.exit_code
     except Exception as error:
@@ -91,10 +91,24 @@ def _start_ranks(job_file: Path, ranks: Any) -> int:
     return 0
 
 
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Afterwards there is only a report to write and tidying up to do, which a signal must not cut short."""
+    _on_stop(_interrupt)
+    try:
+        yield
+    finally:
+        _on_stop(signal.SIG_IGN)
+
+
 def _interrupt(number: int, frame: object) -> None:
-    for either in (signal.SIGINT, signal.SIGTERM):  # Ctrl-C arrives twice: directly, and from the launcher.
-        signal.signal(either, signal.SIG_IGN)
+    _on_stop(signal.SIG_IGN)  # Ctrl-C arrives twice: directly, and from the launcher.
     raise Interrupted(number)
+
+
+def _on_stop(handler: Any) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
 
 
 def _die_with(launcher: int) -> None:

@@ -35,3 +35,15 @@ def test_no_library_has_the_last_word(tiny, reference, tmp_path):
     news = write_lines(tmp_path / "news.jsonl", [{"text": "The council said that a plan would pass."}])
     result = cli("score", news, "--scorer", reference.scorer.folder, "-o", tmp_path / "out.csv")
     assert result.stderr.splitlines()[-1].startswith("wrote 1 row")
+
+
+def test_a_stop_signal_that_comes_after_the_job_changes_nothing(tiny, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import atexit, signal, sys\n"
+        "if 'biasnews.cli.worker' in sys.orig_argv:\n"
+        "    atexit.register(print, 'signalled', file=sys.stderr)\n"
+        "    atexit.register(signal.raise_signal, signal.SIGTERM)\n"
+    )
+    result = cli("prepare", *tiny, f"output_dir={tmp_path}", env={"PYTHONPATH": str(tmp_path)})
+    assert result.stderr.splitlines()[-1] == "signalled"
+    assert "Interrupted" not in result.stderr
