@@ -19,6 +19,7 @@ from biasnews.cli.outcomes import Outcome
 from biasnews.errors import Interrupted, UserError
 from biasnews.files import read_json, write_json, write_text
 from biasnews.progress import note
+from biasnews.runtime.signals import on_stop, restoring_stop_handlers
 from biasnews.runtime.store import Stage, read_manifest
 from biasnews.runtime.world import started_as_rank
 from biasnews.stages.plan import Plan
@@ -92,12 +93,9 @@ class _Launcher:
                 worker.send_signal(signal.SIGKILL if self.stop_signal else signal.SIGTERM)
             self.stop_signal = number
 
-        handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
-        try:
+        with restoring_stop_handlers():
+            on_stop(stop)
             yield
-        finally:
-            for number, handler in handlers.items():
-                signal.signal(number, handler)
 
     def _run_in_slot(self, launch: Launch) -> str | None:
         if self.stop_signal:

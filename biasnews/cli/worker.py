@@ -26,6 +26,7 @@ from biasnews.cli.process import collect_garbage_rarely, exit_without_teardown
 from biasnews.config import Config, validated
 from biasnews.errors import Interrupted, first_line
 from biasnews.files import read_json, write_json
+from biasnews.runtime.signals import on_stop
 from biasnews.runtime.world import World, started_as_rank
 
 
@@ -94,21 +95,16 @@ def _start_ranks(job_file: Path, ranks: Any) -> int:
 @contextmanager
 def _interruptible() -> Iterator[None]:
     """Afterwards there is only a report to write and tidying up to do, which a signal must not cut short."""
-    _on_stop(_interrupt)
+    on_stop(_interrupt)
     try:
         yield
     finally:
-        _on_stop(signal.SIG_IGN)
+        on_stop(signal.SIG_IGN)
 
 
 def _interrupt(number: int, frame: object) -> None:
-    _on_stop(signal.SIG_IGN)  # Ctrl-C arrives twice: directly, and from the launcher.
+    on_stop(signal.SIG_IGN)  # Ctrl-C arrives twice: directly, and from the launcher.
     raise Interrupted(number)
-
-
-def _on_stop(handler: Any) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, handler)
 
 
 def _die_with(launcher: int) -> None:

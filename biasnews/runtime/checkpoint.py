@@ -3,7 +3,6 @@
 It holds only the weights being trained, so a LoRA checkpoint is small.
 """
 
-import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,10 +18,10 @@ from biasnews.errors import Interrupted, UserError
 from biasnews.files import replacing
 from biasnews.models.stepwise import StepwiseModule
 from biasnews.progress import note
+from biasnews.runtime.signals import on_stop, restoring_stop_handlers
 from biasnews.runtime.world import World
 
 CHECKPOINT_FORMAT = 1
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def trained_parameters(module: StepwiseModule) -> dict[str, Any]:
@@ -74,18 +73,13 @@ class Resumption(lightning.Callback):
                 }
             self.saved = None
         self.saved_at, self.first_step = time.monotonic(), module.step
-        for number in _STOP_SIGNALS:
-            signal.signal(number, self._request_stop)
+        on_stop(self._request_stop)
 
     @contextmanager
     def restoring_signals(self) -> Iterator[None]:
         """Surround training with this. A request to stop that came too late for a checkpoint is passed on."""
-        handlers = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
-        try:
+        with restoring_stop_handlers():
             yield
-        finally:
-            for number, handler in handlers.items():
-                signal.signal(number, handler)
         if self.stop_signal:
             raise Interrupted(self.stop_signal)
 
