@@ -29,7 +29,9 @@ KNOWN_OUTLETS = """
 
 _LONGEST_NAME = 5  # Words.
 _FEWEST_ARTICLES = 5
-_WORD = regex.compile(r"[\p{L}\p{N}]+(?:\.com\b)?")
+_WORD = r"([\p{L}\p{N}]+)(?:\.com\b)?"
+_FIRST_WORD = regex.compile(rf"(?=\p{{Uppercase}})(?<![\p{{L}}\p{{N}}]){_WORD}")
+_NEXT_WORD = regex.compile(rf"[ -]{_WORD}")
 _NAME = r"\p{Lu}[\p{L}.'’-]*(?: (?:and )?\p{Lu}[\p{L}.'’-]*,?){1,7}"
 _CREDIT = regex.compile(
     rf"^(?:By|BY) {_NAME}[ ,|]*$"
@@ -99,21 +101,23 @@ class Anonymiser:
 
     def _marked(self, paragraph: str) -> str:
         """The longest run of capitalised words that spells a name goes, with a "The" before it."""
-        words, pieces, done = list(_WORD.finditer(paragraph)), [], 0
-        for index, first in enumerate(words):
-            if first.start() < done or not first[0][0].isupper():
-                continue
-            letters, end = "", 0
-            for number, word in enumerate(words[index : index + _LONGEST_NAME]):
-                gap = paragraph[words[index + number - 1].end() : word.start()] if number else " "
-                if gap not in (" ", "-") or word[0][0].islower():
-                    break
-                letters += word[0].lower().removesuffix(".com")
-                if letters in self.names or letters.removeprefix("the") in self.names:
-                    end = word.end()
-                elif not self.beginnings & {letters, letters.removeprefix("the")}:
-                    break
-            if end:
+        pieces, done = [], 0
+        for first in _FIRST_WORD.finditer(paragraph):
+            if first.start() >= done and (end := self._name_end(paragraph, first)):
                 pieces += [paragraph[done : first.start()], _GAP]
                 done = end
         return "".join(pieces) + paragraph[done:]
+
+    def _name_end(self, paragraph: str, word: regex.Match[str] | None) -> int:
+        letters, end = "", 0
+        for _ in range(_LONGEST_NAME):
+            if word is None or word[1][0].islower():
+                break
+            letters += word[1].lower()
+            bare = letters.removeprefix("the")
+            if letters in self.names or bare in self.names:
+                end = word.end()
+            elif letters not in self.beginnings and bare not in self.beginnings:
+                break
+            word = _NEXT_WORD.match(paragraph, word.end())
+        return end
