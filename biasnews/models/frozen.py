@@ -18,9 +18,8 @@ class FrozenLinear(nn.Module):
         self.bias = None if bias is None else bias.detach().to(compute.device, self.dtype)
         self.packed = (
             compute.device.type == "cpu"
-            and self.dtype == torch.bfloat16
             and torch.backends.mkldnn.is_available()
-            and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+            and (self.dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported())
         )
         if self.packed:
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, compute.sample_batch)
