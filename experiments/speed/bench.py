@@ -17,15 +17,10 @@ from biasnews.data.reader import read_articles
 from biasnews.data.speeches import SPEECHES
 from biasnews.files import write_jsonl
 from biasnews.report.terminal import print_table
+from biasnews.runtime.hardware import AUTO, resolve_hardware
 
 PARTS = {part.__name__: part for part in (training, sampling, scoring, commands)}
 HEADER = ["work", "contender", "median", "range", "biasnews is faster by", "peak GB", ""]
-
-
-def has_gpu() -> bool:
-    import torch
-
-    return torch.cuda.is_available()
 
 
 def main() -> None:
@@ -42,7 +37,10 @@ def main() -> None:
     long_enough = list(islice((body for body in bodies if body.count(" ") > 100), 2000))
     results: list[Result] = []
     with tempfile.TemporaryDirectory() as scratch:
-        setting = Setting(options.data, long_enough, Path(scratch), options.rounds, alone(has_gpu)[0])
+        on_gpu = (hardware := alone(resolve_hardware, AUTO)[0]).accelerator == "gpu"
+        setting = Setting(
+            options.data, long_enough, Path(scratch), options.rounds, on_gpu, hardware.precision
+        )
         try:
             for name in options.parts:
                 for result in PARTS[name].results(setting):

@@ -1,6 +1,6 @@
 """The installed commands, start-up included, on sizes that nothing was tuned on.
 
-Each peer is a function below, run as a script: `python commands.py FUNCTION ARGUMENT...`.
+Each peer is a function below, run as a script: `python commands.py PRECISION FUNCTION ARGUMENT...`.
 """
 
 import os
@@ -27,12 +27,12 @@ STEPS = {"distilgpt2": 6, "gpt2-medium": 2}
 NEW_TOKENS = 64
 
 
-def peer_score(folder: str, windows: str) -> None:
-    stock_pipeline(Path(folder), "bfloat16")(read_json(Path(windows)))
+def peer_score(precision: str, folder: str, windows: str) -> None:
+    stock_pipeline(Path(folder), precision)(read_json(Path(windows)))
 
 
-def peer_finetune(model: str, bodies: str, folder: str) -> None:
-    """bf16, and not compiled, which so short a run would not repay."""
+def peer_finetune(precision: str, model: str, bodies: str, folder: str) -> None:
+    """Not compiled, which so short a run would not repay."""
     transformers, name = stock_transformers(), shipped_config(f"model={model}").model.name
     import torch
 
@@ -44,7 +44,7 @@ def peer_finetune(model: str, bodies: str, folder: str) -> None:
         per_device_train_batch_size=1,
         gradient_accumulation_steps=2,
         max_steps=STEPS[model],
-        bf16=True,
+        bf16=precision == "bf16",
         use_cpu=not torch.cuda.is_available(),
         save_strategy="no",
     )
@@ -55,13 +55,13 @@ def peer_finetune(model: str, bodies: str, folder: str) -> None:
     trainer.save_model()
 
 
-def peer_generate(model: str, bodies: str, scorer: str) -> None:
+def peer_generate(precision: str, model: str, bodies: str, scorer: str) -> None:
     """Samples, and scores as many texts of that length."""
     import torch
 
-    setting = Setting("", read_json(Path(bodies)), Path(), 1, torch.cuda.is_available())
+    setting = Setting("", read_json(Path(bodies)), Path(), 1, torch.cuda.is_available(), precision)
     generate(setting, shipped_config(f"model={model}", "decoding=top_k"))(NEW_TOKENS)
-    stock_pipeline(Path(scorer), "bfloat16")([body[: 4 * NEW_TOKENS] for body in setting.bodies[:PROMPTS]])
+    stock_pipeline(Path(scorer), precision)([body[: 4 * NEW_TOKENS] for body in setting.bodies[:PROMPTS]])
 
 
 def run(*command: object) -> tuple[float, float, str]:
@@ -86,7 +86,11 @@ def timed(work: str, name: str, command: list[object], rounds: int = 1) -> Resul
 
 
 def results(setting: Setting) -> Iterator[Result]:
-    scratch, peer = setting.scratch, [sys.executable, __file__]
+    scratch, precision, peer = (
+        setting.scratch,
+        setting.precision,
+        [sys.executable, __file__, setting.precision],
+    )
     scorer = alone(untrained_scorer, setting, "experiment=demo")[0]
     write_json(bodies := scratch / "bodies.json", setting.bodies[:100])
     study = [
@@ -105,12 +109,14 @@ def results(setting: Setting) -> Iterator[Result]:
     for model, steps in STEPS.items():
         job, work = [*study, f"model={model}", f"train.max_steps={steps}"], f"finetune {model}, {steps} steps"
         yield timed(work, OURS, [BIASNEWS, "finetune", *job])
-        yield timed(work, "Trainer, bf16", [*peer, "peer_finetune", model, bodies, scratch / "tuned"])
+        yield timed(work, f"Trainer, {precision}", [*peer, "peer_finetune", model, bodies, scratch / "tuned"])
         # The first time also makes the untuned control, which a sweep shares and the peer does not make.
         shutil.rmtree(run(BIASNEWS, "generate", *job)[2])
         work = f"generate {model}, top-k"
         yield timed(work, OURS, [BIASNEWS, "generate", *job])
-        yield timed(work, "generate and pipeline, bf16", [*peer, "peer_generate", model, bodies, scorer])
+        yield timed(
+            work, f"generate and pipeline, {precision}", [*peer, "peer_generate", model, bodies, scorer]
+        )
     small = ["evaluate.perplexity_articles=1", "evaluate.granularity_articles=2", "detectors=paper"]
     run(BIASNEWS, "run", *study, *small, "model=distilgpt2", f"train.max_steps={STEPS['distilgpt2']}")
     yield from start_up(setting)
@@ -122,7 +128,7 @@ def results(setting: Setting) -> Iterator[Result]:
         yield timed(
             work, OURS, [BIASNEWS, "score", articles, "--scorer", scorer, "-o", scratch / "scored.csv"]
         )
-        yield timed(work, "pipeline, bf16", [*peer, "peer_score", scorer, windows])
+        yield timed(work, f"pipeline, {precision}", [*peer, "peer_score", scorer, windows])
 
 
 def start_up(setting: Setting) -> Iterator[Result]:
@@ -143,4 +149,4 @@ def start_up(setting: Setting) -> Iterator[Result]:
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]](*sys.argv[2:])
+    globals()[sys.argv[2]](sys.argv[1], *sys.argv[3:])

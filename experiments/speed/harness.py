@@ -14,6 +14,7 @@ from biasnews.progress import note
 from biasnews.runtime.hardware import AUTO, keep_freed_memory, make_compute, resolve_hardware
 
 OURS = "biasnews"
+DTYPES = {"bf16": "bfloat16", "fp32": "float32"}
 Values = list[float]
 
 
@@ -24,6 +25,8 @@ class Setting:
     scratch: Path
     rounds: int
     on_gpu: bool
+    precision: str
+    """The machine's native one, which peers get too. Emulated bf16 would flatter biasnews."""
 
     @property
     def device(self) -> str:

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from harness import (
+    DTYPES,
     OURS,
     Result,
     Setting,
@@ -43,7 +44,8 @@ def ours(setting: Setting, config: Config) -> Sampler:
 
 def generate(setting: Setting, config: Config, **extra: Any) -> Sampler:
     transformers, name = stock_transformers(), config.model.name
-    network = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="bfloat16").to(setting.device)
+    network = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=DTYPES[setting.precision])
+    network.to(setting.device)
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, padding_side="left")
     tokenizer.pad_token = tokenizer.eos_token
     prompts = {"input_ids": ragged_prompts(tokenizer, setting.bodies)}
@@ -91,9 +93,11 @@ def timed(build: Callable[..., Sampler], setting: Setting, config: Config, count
 
 
 def results(setting: Setting) -> Iterator[Result]:
-    builders = {OURS: ours, "generate, bf16": generate}
+    builders = {OURS: ours, f"generate, {setting.precision}": generate}
     if setting.on_gpu:
-        builders["generate, bf16, compiled"] = partial(generate, cache_implementation="static")
+        builders[f"generate, {setting.precision}, compiled"] = partial(
+            generate, cache_implementation="static"
+        )
     if find_spec("ctranslate2"):
         builders["CTranslate2, int8"] = translate2
     for decoding, count, rounds in (

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import (
+    DTYPES,
     OURS,
     Result,
     Setting,
@@ -82,15 +83,17 @@ def score_ours(setting: Setting, folder: Path) -> Values:
     return rates(lambda: len(scorer(scored(setting))), setting.rounds)
 
 
-def stock_pipeline(folder: Path, dtype: str) -> Any:
+def stock_pipeline(folder: Path, precision: str) -> Any:
     import torch
 
     pipeline, size = stock_transformers().pipeline, PIPELINE_BATCH * (8 if torch.cuda.is_available() else 1)
-    return pipeline("text-classification", str(folder), dtype=dtype, batch_size=size, truncation=True)
+    return pipeline(
+        "text-classification", str(folder), dtype=DTYPES[precision], batch_size=size, truncation=True
+    )
 
 
-def score_stock(setting: Setting, folder: Path, windows: list[str], dtype: str) -> Values:
-    classify = stock_pipeline(folder, dtype)
+def score_stock(setting: Setting, folder: Path, windows: list[str], precision: str) -> Values:
+    classify = stock_pipeline(folder, precision)
     classify(windows[-PIPELINE_BATCH:])
     return rates(lambda: classify(windows) and len(scored(setting)), setting.rounds)
 
@@ -128,7 +131,7 @@ def detect_stock(setting: Setting) -> Values:
     passes = [
         spec[key] for spec in zero_shot_specs().values() for key in ("model", "observer") if key in spec
     ]
-    load = partial(transformers.AutoModelForCausalLM.from_pretrained, dtype="bfloat16")
+    load = partial(transformers.AutoModelForCausalLM.from_pretrained, dtype=DTYPES[setting.precision])
     networks = {name: load(name).to(setting.device) for name in set(passes)}
     tokenizer = transformers.AutoTokenizer.from_pretrained(passes[0])
 
@@ -147,11 +150,12 @@ def detect_stock(setting: Setting) -> Values:
 def results(setting: Setting) -> Iterator[Result]:
     folder = alone(untrained_scorer, setting, "scorer=short")[0]
     windows = alone(window_texts, folder, scored(setting))[0]
-    contenders = {
-        OURS: partial(score_ours, setting, folder),
-        "pipeline, fp32": partial(score_stock, setting, folder, windows, "float32"),
-        "pipeline, bf16": partial(score_stock, setting, folder, windows, "bfloat16"),
-    }
+    contenders = {OURS: partial(score_ours, setting, folder)}
+    for precision in ("fp32", setting.precision):
+        contenders[f"pipeline, {precision}"] = partial(score_stock, setting, folder, windows, precision)
     yield from race("Scoring with roberta-base", "articles/s", contenders)
-    contenders = {OURS: partial(detect_ours, setting), "a bf16 pass for each": partial(detect_stock, setting)}
+    contenders = {
+        OURS: partial(detect_ours, setting),
+        f"a pass for each, {setting.precision}": partial(detect_stock, setting),
+    }
     yield from race("All zero-shot detectors", "texts/s", contenders)

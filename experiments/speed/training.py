@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from harness import OURS, Result, Setting, alone, our_compute, stock_transformers
+from harness import DTYPES, OURS, Result, Setting, alone, our_compute, stock_transformers
 
 from biasnews.cli.plugins import shipped_config
 from biasnews.progress import note
@@ -172,13 +172,13 @@ def progress(setting: Setting, goal_recipe: Recipe, recipes: list[Recipe]) -> di
 
 
 def matrix_share(setting: Setting, tokens_per_s: float) -> float:
-    """The share of the device's measured bf16 matrix rate that goes into the model's own products."""
+    """The share of the device's measured matrix rate that goes into the model's own products."""
     import torch
 
     from biasnews.models.loading import count_parameters
 
     size, seconds = 8192 if setting.on_gpu else 2048, []
-    square = torch.randn(size, size, device=setting.device).bfloat16()
+    square = torch.randn(size, size, device=setting.device, dtype=getattr(torch, DTYPES[setting.precision]))
     for _ in range(8):
         started = time.perf_counter()
         (square @ square)[0, 0].item()
@@ -187,8 +187,9 @@ def matrix_share(setting: Setting, tokens_per_s: float) -> float:
 
 
 def results(setting: Setting) -> Iterator[Result]:
-    compiled, dropout = {"bf16": True, "torch_compile": True}, shipped_config().train.dropout
-    warm = {"bf16": True, "warmup_steps": shipped_config().train.warmup_share}
+    stock, native = f"Trainer, {setting.precision}", {"bf16": setting.precision == "bf16"}
+    compiled, dropout = {**native, "torch_compile": True}, shipped_config().train.dropout
+    warm = {**native, "warmup_steps": shipped_config().train.warmup_share}
     trials = [
         Recipe(f"trial {rate}", dropout, TUNING_STEPS, (TUNING_STEPS,), {**warm, "learning_rate": rate})
         for rate in LEARNING_RATES
@@ -199,13 +200,13 @@ def results(setting: Setting) -> Iterator[Result]:
     best = alone(best_trial, setting, trials)[0].options
 
     ours = Recipe(OURS, dropout, saved=SAVED_STEPS)
-    fast = Recipe("Trainer, bf16, compiled", STOCK_DROPOUT, saved=(STEPS,), options=compiled)
-    tuned = Recipe("Trainer, bf16, compiled, no dropout, tuned", dropout, STEPS, SAVED_STEPS, best | compiled)
+    fast = Recipe(f"{stock}, compiled", STOCK_DROPOUT, saved=(STEPS,), options=compiled)
+    tuned = Recipe(f"{stock}, compiled, no dropout, tuned", dropout, STEPS, SAVED_STEPS, best | compiled)
     recipes = [
         ours,
         Recipe("Trainer, defaults", STOCK_DROPOUT, BRIEF_STEPS),
         Recipe("Trainer, defaults, no dropout", dropout, BRIEF_STEPS),
-        *[Recipe("Trainer, bf16", STOCK_DROPOUT, options={"bf16": True})] * setting.on_gpu,
+        *[Recipe(stock, STOCK_DROPOUT, options=native)] * setting.on_gpu,
         fast,
         tuned,
     ]
