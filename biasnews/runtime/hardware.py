@@ -65,6 +65,8 @@ def make_compute(hardware: Hardware, local_rank: int = 0) -> Compute:
     device = torch.device("cuda", local_rank) if on_gpu else torch.device("cpu")
     if on_gpu:
         torch.cuda.set_device(device)
+        # cuDNN plans its attention anew for every length, and unpadded texts rarely repeat one.
+        torch.backends.cuda.enable_cudnn_sdp(False)
     tokens = 8192 if on_gpu else _CPU_BATCH_TOKENS
     return Compute(
         device=device,
