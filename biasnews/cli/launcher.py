@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -61,6 +61,13 @@ def launch_all(launches: Sequence[Launch]) -> list[Outcome]:
     ]
 
 
+def _as_they_end[Result](futures: set[Future[Result]]) -> Iterator[Future[Result]]:
+    """Wakes often, since a signal that lands on another thread is handled only when this one runs."""
+    while futures:
+        ended, futures = wait(futures, timeout=0.05)
+        yield from ended
+
+
 class _Launcher:
     def __init__(self, parallel_jobs: int) -> None:
         self.parallel_jobs = parallel_jobs
@@ -76,7 +83,7 @@ class _Launcher:
         needs = [launch.plan.pending(launch.target) for launch in launches]
         with self._forwarding_signals(), ThreadPoolExecutor(self.parallel_jobs) as pool:
             names = {pool.submit(self._run_in_slot, launch): launch.name for launch in launches}
-            for done, future in enumerate(as_completed(names), 1):
+            for done, future in enumerate(_as_they_end(set(names)), 1):
                 failures[names[future]] = future.result()
                 if done < len(launches) and not self.stop_signal:
                     left = time_left(needs, done, time.monotonic() - started)

@@ -60,16 +60,21 @@ def undisturbed(longer, tmp_path_factory):
     return run_here("run", *longer, f"output_dir={tmp_path_factory.mktemp('undisturbed')}")
 
 
-def stop_when(arguments, ready, number, whole_group=True):
+def stop_when(arguments, ready, number, send=os.killpg):
     """Start the command, signal it as soon as `ready()`, and wait until none of its processes is left."""
     process = start_cli(*arguments, start_new_session=True)
     while not ready():
         assert process.poll() is None, process.communicate()
         time.sleep(0.001)
-    (os.killpg if whole_group else os.kill)(process.pid, number)
+    send(process.pid, number)
     result = finished(process, fails=True)  # Returns once every descendant has closed its output.
     assert "Traceback" not in result.stderr
     return result
+
+
+def to_another_thread(pid, number):
+    """As can happen when a paused process is sent a signal."""
+    os.kill(max(thread.id for thread in psutil.Process(pid).threads() if thread.id != pid), number)
 
 
 def kill_inside(stage, arguments, root, rng):
@@ -141,7 +146,7 @@ def test_each_signal_resumes_training_from_a_checkpoint(longer, undisturbed, tmp
         return lambda: checkpoint.exists() and checkpoint.stat().st_mtime_ns != before
 
     assert stop_when(arguments, advanced(), signal.SIGINT).returncode == 130
-    assert stop_when(arguments, advanced(), signal.SIGTERM, whole_group=False).returncode == 143
+    assert stop_when(arguments, advanced(), signal.SIGTERM, to_another_thread).returncode == 143
     assert "resuming after step" in stop_when(arguments, advanced(), signal.SIGKILL).stderr
     assert_nothing_lost(run_here(*arguments).run.folder, undisturbed)
 
@@ -153,11 +158,11 @@ def test_a_sharded_run_resumes_on_other_hardware_and_leaves_no_orphan(tiny, tmp_
     arguments = ["finetune", *settings, f"output_dir={tmp_path / 'moved'}"]
     checkpoint = tmp_path / "moved" / "cache" / "unfinished" / expected.name / "resume" / "last.ckpt"
     sharded = [*arguments, "hardware.devices=2", "hardware.strategy=fsdp"]
-    stop_when(sharded, checkpoint.exists, signal.SIGKILL, whole_group=False)
+    stop_when(sharded, checkpoint.exists, signal.SIGKILL, os.kill)
     assert not [p for p in psutil.process_iter(["cmdline", "environ"]) if _is_our_worker(p.info)]
     saved = checkpoint.stat().st_mtime_ns
     assert (
-        stop_when(sharded, lambda: checkpoint.stat().st_mtime_ns != saved, signal.SIGTERM, False).returncode
+        stop_when(sharded, lambda: checkpoint.stat().st_mtime_ns != saved, signal.SIGTERM, os.kill).returncode
         == 143
     )
     result = cli(*arguments)
