@@ -86,11 +86,8 @@ def timed(work: str, name: str, command: list[object], rounds: int = 1) -> Resul
 
 
 def results(setting: Setting) -> Iterator[Result]:
-    scratch, precision, peer = (
-        setting.scratch,
-        setting.precision,
-        [sys.executable, __file__, setting.precision],
-    )
+    scratch, precision = setting.scratch, setting.precision
+    peer = [sys.executable, __file__, precision]
     scorer = alone(untrained_scorer, setting, "experiment=demo")[0]
     write_json(bodies := scratch / "bodies.json", setting.bodies[:100])
     study = [
