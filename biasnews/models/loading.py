@@ -27,6 +27,11 @@ def _load(kind: Any, name: str, **options: Any) -> Any:
         raise UserError(f"cannot load the model {name!r}: {first_line(error)}") from error
 
 
+def _load_network(kind: Any, name: str) -> Any:
+    # With kernels on, a network on a GPU downloads and runs compiled code, which no cache key records.
+    return _load(kind, name, dtype=torch.float32, use_kernels=False)
+
+
 def load_tokenizer(name: str) -> Any:
     # Without this option, `<|endoftext|>` or `</s>` typed in an article would become a control token.
     return _load(transformers.AutoTokenizer, name, split_special_tokens=True)
@@ -37,7 +42,7 @@ def load_causal_model(name: str, fielded: bool = False) -> tuple[Any, Any]:
 
     `fielded` adds the markers of the GROVER-style format, unless the model has them.
     """
-    network = _load(transformers.AutoModelForCausalLM, name, dtype=torch.float32)
+    network = _load_network(transformers.AutoModelForCausalLM, name)
     config, tokenizer = network.config, load_tokenizer(name)
     if config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(config, "is_decoder", False):
         raise UserError(f"{name!r} reads text in both directions, so it cannot serve as a generator")
@@ -54,14 +59,14 @@ def load_causal_model(name: str, fielded: bool = False) -> tuple[Any, Any]:
 
 
 def load_encoder(name: str) -> Any:
-    encoder = _load(transformers.AutoModel, name, dtype=torch.float32)
+    encoder = _load_network(transformers.AutoModel, name)
     if hasattr(encoder, "pooler"):
         encoder.pooler = None  # Unused, and DDP refuses weights that get no gradient.
     return encoder
 
 
 def load_classifier(name: str) -> Any:
-    return _load(transformers.AutoModelForSequenceClassification, name, dtype=torch.float32)
+    return _load_network(transformers.AutoModelForSequenceClassification, name)
 
 
 def add_markers(network: Any, tokenizer: Any, markers: Mapping[str, Sequence[str]]) -> None:
