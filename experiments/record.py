@@ -1,4 +1,4 @@
-"""Copy what holds no article text and no weights from a reported sweep: `python record.py OUTPUT_DIR`."""
+"""Copy what holds no article text and no weights from a reported sweep: `record.py OUTPUT_DIR FOLDER`."""
 
 import re
 import shutil
@@ -7,23 +7,22 @@ from pathlib import Path
 
 import pandas as pd
 
-HERE = Path(__file__).parent
-DETECTORS = HERE.parent / "detectors"
+DETECTORS = Path(__file__).parent / "detectors"
 FIGURES = ("figure_3_g*.png", "figure_4.png", "shift_by_size.png", "validation_perplexity.png")
 
 
 def copy(source: Path, patterns: tuple[str, ...], target: Path) -> None:
-    target.mkdir(exist_ok=True)
+    target.mkdir(parents=True, exist_ok=True)
     for pattern in patterns:
         for path in source.glob(pattern):
             shutil.copyfile(path, target / path.name)
 
 
 if __name__ == "__main__":
-    outputs = Path(sys.argv[1])
+    outputs, record = map(Path, sys.argv[1:])
     for run in outputs.glob("runs/*"):
-        copy(run, ("config.yaml", "metrics.json"), HERE / re.sub(r"-s\d+-\w+$", "", run.name))
-    copy(outputs / "report_files", FIGURES, HERE / "figures")
+        copy(run, ("config.yaml", "metrics.json"), record / re.sub(r"-s\d+-\w+$", "", run.name))
+    copy(outputs / "report_files", FIGURES, record / "figures")
     for bench in outputs.glob("benches/*"):
         copy(bench, ("bench.yaml",), DETECTORS)
         copy(outputs / "report_files", ("errors_excerpt.png",), DETECTORS)
