@@ -17,9 +17,6 @@ MIN_STORIES = 5
 _DIGITS = re.compile(r"\d+")
 _SUFFIX = re.compile(r"(.+) [-|–—] ([^|–—]{2,40})")
 _QUOTATION = tuple("\"“‘'")
-_CAPTION_OPENING = re.compile(
-    r"toggle caption|(?:Image copyright|(?:Image|Media|Hide) caption|Facebook Twitter Pinterest) (?![a-z])"
-)
 
 
 class Boilerplate:
@@ -43,20 +40,6 @@ class Boilerplate:
             return body
         self.removed.update(part.strip() for part in repeated)
         return "".join(kept).strip()
-
-
-def without_captions(body: str) -> str:
-    """Each caption differs, so it never counts as boilerplate. The photo viewer's controls give it away."""
-    return "".join(part for part in passages(body) if not _is_caption(part)).strip()
-
-
-def _is_caption(part: str) -> bool:
-    return bool(
-        _CAPTION_OPENING.match(part)
-        or "Hide Caption " in part
-        or "Enlarge this image toggle caption" in part
-        or "Media playback is unsupported on your device" in part
-    )
 
 
 def passage_identities(body: str) -> set[int]:

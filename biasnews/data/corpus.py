@@ -10,8 +10,9 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from biasnews.data.cleaning import Boilerplate, OutletSuffixes, passage_identities, without_captions
+from biasnews.data.cleaning import Boilerplate, OutletSuffixes, passage_identities
 from biasnews.data.duplicates import HASHES, clusters, fingerprint
+from biasnews.data.furniture import without_furniture
 from biasnews.data.reader import Entry
 from biasnews.data.spool import Spooled, spool_numbers, spool_rows
 from biasnews.data.tables import Row, batches
@@ -54,8 +55,7 @@ class Corpus:
     def __init__(self, entries: Iterable[Entry], min_words: int, folder: Path) -> None:
         """Leaves `ARTICLES` in the folder, and scratch files that end in `.scratch`."""
         self.folder, self.suffixes = folder, OutletSuffixes()
-        self.suffixes_removed = self.captioned = 0
-        self.captioned = 0
+        self.suffixes_removed = self.with_furniture = 0
         self._dropped: list[tuple[str, NDArray[np.int64]]] = []
         raw = spool_rows(folder / "read.scratch", map(self._as_read, counted("read", entries)), SCHEMA)
         keys = raw.table.select(["content", "fields", "bias", "leaning"]).to_pandas()
@@ -110,9 +110,9 @@ class Corpus:
         return Boilerplate.among(spool_numbers(self.folder / "passages.scratch", each_story(), np.uint64))
 
     def _cleaned(self, row: Row, number: int, min_words: int) -> Row:
-        text = without_captions(row["body"])
+        text = without_furniture(row["body"])
         body, headline = self.boilerplate.strip(text), self.suffixes.strip(row)
-        self.captioned += text != row["body"]
+        self.with_furniture += text != row["body"]
         self.suffixes_removed += headline != row["headline"]
         if body != row["body"]:
             self._prints[self._places[number]], row["content"] = fingerprint(body), _hash(body)
@@ -161,7 +161,7 @@ class Corpus:
             "dropped": {reason: len(rows) for reason, rows in self._dropped},
             "near_duplicates": int(self.index.cluster.duplicated(keep=False).sum()),
             "headline_suffixes_removed": self.suffixes_removed,
-            "articles_with_captions_removed": self.captioned,
+            "articles_with_furniture": self.with_furniture,
             "boilerplate_removed": removed.total(),
             "commonest_boilerplate": dict(sorted(removed.items(), key=lambda item: (-item[1], item[0]))[:50]),
         }
@@ -172,6 +172,6 @@ def describe(report: dict[str, Any]) -> str:
     return (
         f"kept {report['kept']:,} of {report['read']:,} articles (dropped: {dropped}); "
         f"{report['near_duplicates']:,} have a near-duplicate; removed {report['boilerplate_removed']:,} "
-        f"boilerplate passages, {report['headline_suffixes_removed']:,} headline suffixes and the photo "
-        f"captions of {report['articles_with_captions_removed']:,} articles"
+        f"boilerplate passages, {report['headline_suffixes_removed']:,} headline suffixes and the captions, "
+        f"players and teasers of {report['articles_with_furniture']:,} articles"
     )

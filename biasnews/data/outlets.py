@@ -8,7 +8,8 @@ from functools import cache
 import regex
 import tldextract
 
-from biasnews.data.cleaning import passage_identity, passages, without_captions
+from biasnews.data.cleaning import passage_identity, passages
+from biasnews.data.furniture import without_furniture
 from biasnews.data.style import without_house_style
 from biasnews.data.text import PARAGRAPH_BREAK, one_line, tidy_paragraphs
 
@@ -80,12 +81,13 @@ class Anonymiser:
         self.beginnings = {name[:end] for name in names for end in range(len(name) + 1)}
 
     def __call__(self, text: str, stand_in: str = "") -> str:
-        """Without outlet names, datelines, bylines, photo captions and known boilerplate, on one line.
+        """Without outlet names, datelines, bylines, page furniture and known boilerplate, on one line.
 
         A `stand_in` is for human readers: it takes the place of a name inside a sentence, and house style
         stays.
         """
-        paragraphs = self._without_boilerplate(without_captions(tidy_paragraphs(text))).split(PARAGRAPH_BREAK)
+        story = without_furniture(tidy_paragraphs(text))
+        paragraphs = self._without_boilerplate(story).split(PARAGRAPH_BREAK)
         marked = PARAGRAPH_BREAK.join(map(self._marked, paragraphs))
         if stand_in:  # A name that opens a paragraph can be its subject, not its dateline.
             marked = regex.sub(rf"{_GAP}(?= \p{{Ll}})", stand_in, marked)

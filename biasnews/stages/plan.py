@@ -15,7 +15,7 @@ from biasnews.models.scorer_card import ScorerCard
 from biasnews.runtime.store import Stage, Store
 
 VERSIONS = {
-    "prepare": 4,
+    "prepare": 5,
     "scorer": 2,
     "label": 3,
     "finetune": 1,

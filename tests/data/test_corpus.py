@@ -59,7 +59,7 @@ def test_boilerplate_goes_from_text_without_line_breaks():
 
 
 @pytest.mark.parametrize(
-    "caption",
+    "furniture",
     [
         "Photos: The flood A boat drifts. Hide Caption 1 of 2 Photos: The flood A roof. Hide Caption 2 of 2",
         "Enlarge this image toggle caption Pool Pool",
@@ -68,13 +68,24 @@ def test_boilerplate_goes_from_text_without_line_breaks():
         'Media caption "We lost it all"',
         "Media playback is unsupported on your device Media caption A boat drifts",
         "Facebook Twitter Pinterest A boat drifts. Photograph: Pool",
+        "FILE PHOTO: A boat drifts. REUTERS/Pool",
+        "FILE - In this file photo, a boat drifts. (AP Photo/Pool)",
+        "JUST WATCHED A boat (adrift?) Replay More Videos ... MUST WATCH A boat (adrift?) 02:18",
+        "Play Video 1:00 A boat drifts - video",
+        "The Flood The Flood Listen · 4:04 4:04",
+        "Story highlights The water is rising",
+        "SEE ALSO: Last year's flood",
+        "( Also on POLITICO: Last year's flood)",
+        "( PHOTOS: 10 floods)",
+        "Will the dam hold? Read more",
+        "Read or Share this story: https://example.com/flood",
     ],
 )
-def test_a_photo_caption_goes_even_where_it_outweighs_the_story(caption):
-    body = f"{caption}\n\nThe river rose.\n\n{caption}\n\nIt fell again."
+def test_page_furniture_goes_even_where_it_outweighs_the_story(furniture):
+    body = f"{furniture}\n\nThe river rose.\n\n{furniture}\n\nIt fell again."
     corpus = clean_corpus([entry(0, body), entry(1)], 5)
     assert by_id(corpus, "body") == {"0": "The river rose.\n\nIt fell again.", "1": made_up_body(1)}
-    assert corpus.report()["articles_with_captions_removed"] == 1
+    assert corpus.report()["articles_with_furniture"] == 1
     assert Anonymiser([])(body) == "The river rose. It fell again."
 
 
@@ -83,9 +94,36 @@ def test_only_the_caption_goes_from_text_without_line_breaks():
     assert by_id(clean_corpus([entry(0, body)], 5), "body") == {"0": "The river rose. It fell again."}
 
 
-def test_prose_about_captions_stays():
-    body = "Image copyright law is old.\n\nImage caption models are new.\n\nThe caption was on Pinterest."
-    assert by_id(clean_corpus([entry(0, body)], 5), "body") == {"0": body}
+@pytest.mark.parametrize(
+    "inside",
+    [
+        " Bartholomew (Bart) J. O'NeillDam vote is delayed Senators tour the river MORE",
+        " Bart O'Neill'Not again': the river rises MORE",
+        " Bart O'Neill5 things about the dam MORE",
+    ],
+)
+def test_a_card_or_player_inside_a_paragraph_leaves_its_sentences_whole(inside):
+    player = "JUST WATCHED The dam Replay More Videos ... MUST WATCH The dam 01:05 "
+    body = (
+        f"Sen. Bart O'Neill{inside} (Ohio) met Bart O'Neill{inside}, his son. {player}It rained.\n\nIt fell."
+    )
+    expected = "Sen. Bart O'Neill (Ohio) met Bart O'Neill, his son. It rained.\n\nIt fell."
+    assert by_id(clean_corpus([entry(0, body)], 5), "body") == {"0": expected}
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "Image copyright law is old.\n\nImage caption models are new.\n\nThe caption was on Pinterest.",
+        "Story highlights are short.\n\nThey should read more",
+        "THE DAM AND THEN THE TOWN FELL. IT RAINED MORE.\n\nIt fell again.",
+        "WATCH: The river rises\n\n(UPDATE: It fell again.)",
+        "Smith Senior Smith's sign said NO MORE.\n\nI JUST WATCHED it fall.",
+        f"Related: {made_up_body(0, sentences=9)}\n\nIt fell again.",
+    ],
+)
+def test_prose_that_resembles_furniture_stays(prose):
+    assert by_id(clean_corpus([entry(0, prose)], 5), "body") == {"0": prose}
 
 
 def test_copies_of_a_wire_story_share_a_cluster_and_keep_their_text():
