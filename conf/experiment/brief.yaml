@@ -1,0 +1,19 @@
+# @package _global_
+# The reference study with a quarter of its tokens and a smaller scorer. Give data.path and scorer.data.path.
+defaults:
+  - override /scorer: short
+  - override /detectors: paper
+
+data:
+  path: null
+  test_share: 0.25  # 400 long test articles for the smaller side
+scorer:
+  max_test_articles: 150
+label:
+  max_articles: null
+train:
+  max_steps: 128
+  validate_every: 64
+  validation_articles: 8
+generate:
+  seeds: 800
