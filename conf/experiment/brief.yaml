@@ -1,12 +1,13 @@
 # @package _global_
-# The reference study with a quarter of its tokens and a smaller scorer. Give data.path and scorer.data.path.
+# The reference study with a quarter of its tokens, a third of its seeds and a smaller scorer.
+# Give data.path and scorer.data.path.
 defaults:
   - override /scorer: short
   - override /detectors: paper
 
 data:
   path: null
-  test_share: 0.25  # 400 long test articles for the smaller side
+  test_share: 0.25
 scorer:
   max_test_articles: 150
 label:
@@ -16,4 +17,7 @@ train:
   validate_every: 64
   validation_articles: 8
 generate:
-  seeds: 800
+  seeds: 256
+  steering_seeds: 32
+evaluate:
+  perplexity_articles: 32
